@@ -1,0 +1,1 @@
+"""Reproducible, honestly measured mammography models. Research software, not a medical device."""

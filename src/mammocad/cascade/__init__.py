@@ -1,0 +1,1 @@
+"""The superpixel SVM cascade for masses."""

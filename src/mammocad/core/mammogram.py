@@ -1,0 +1,74 @@
+"""The picture that models see, and a prepared image on disk."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from mammocad.core.records import Case, Side
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    """Maps an array's pixel centres to the file's: file = origin + step × array. A mirrored file has step_x < 0."""
+
+    origin_x: float
+    origin_y: float
+    step_x: float
+    step_y: float
+    file_columns: int
+    file_rows: int
+
+    def to_file(self, points: ArrayLike) -> NDArray[np.float64]:
+        """Rows of (x, y)."""
+        return np.asarray(points, np.float64) * (self.step_x, self.step_y) + (self.origin_x, self.origin_y)
+
+    def from_file(self, points: ArrayLike) -> NDArray[np.float64]:
+        return (np.asarray(points, np.float64) - (self.origin_x, self.origin_y)) / (self.step_x, self.step_y)
+
+
+@dataclass(frozen=True, slots=True)
+class Acquisition:
+    """What is known of the file as given."""
+
+    pixel_mm: float
+    pixel_mm_source: str
+    laterality: Side | None = None
+    view: str | None = None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Mammogram:
+    """A breast cropped to its box, chest wall on the left, dense tissue bright, square pixels of `pixel_mm`.
+
+    `pixels` is 0 outside the breast and 1 to 65535 inside, so it carries its own mask.
+    """
+
+    pixels: NDArray[np.uint16]
+    pixel_mm: float
+    frame: Frame
+    acquisition: Acquisition
+
+    @property
+    def mask(self) -> NDArray[np.bool_]:
+        return self.pixels > 0
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    """A case whose prepared pixels lie in a .npy file. Cheap to hold and to send to a worker."""
+
+    case: Case
+    pixels_path: Path
+    pixel_mm: float
+    frame: Frame
+    acquisition: Acquisition
+
+    @property
+    def key(self) -> str:
+        """Names the pixels: it changes with the file's content, the preparation's settings and its code."""
+        return self.pixels_path.stem
+
+    def load(self) -> Mammogram:
+        return Mammogram(np.load(self.pixels_path, mmap_mode="r"), self.pixel_mm, self.frame, self.acquisition)

@@ -1,0 +1,124 @@
+"""Truth and predictions. Every coordinate here is (x, y) in the file's own pixels, with whole numbers at centres."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Point = tuple[float, float]
+Polygon = tuple[Point, ...]
+Box = tuple[float, float, float, float]
+Side = Literal["L", "R"]
+FindingKind = Literal["mass", "calcification"]
+LesionKind = Literal["mass", "calcification", "asymmetry", "distortion", "other"]
+FINDING_KINDS: tuple[FindingKind, ...] = ("mass", "calcification")
+
+
+def bounding_box(outline: Polygon) -> Box:
+    xs, ys = zip(*outline, strict=True)
+    return min(xs), min(ys), max(xs), max(ys)
+
+
+@dataclass(frozen=True, slots=True)
+class Lesion:
+    """A located lesion in one view. `shape` says how it was drawn; circles and boxes are held as polygons too."""
+
+    kind: LesionKind
+    shape: Literal["outline", "circle", "box", "point"]
+    outline: Polygon
+    malignant: bool | None = None
+
+    @property
+    def box(self) -> Box:
+        return bounding_box(self.outline)
+
+
+@dataclass(frozen=True, slots=True)
+class ReadHints:
+    """What a data set knows about a file that the file itself may not say."""
+
+    pixel_mm: float | None = None
+    digitiser: str | None = None
+    rows: int | None = None
+    columns: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    """One image of a data set, with its truth."""
+
+    dataset: str
+    image: str
+    """Unique within the data set."""
+    patient: str
+    path: str
+    """POSIX path, relative to the data set's folder."""
+    malignant: bool
+    """The breast's label: true if any of its views is positive."""
+    exam: str = ""
+    laterality: Side | None = None
+    view: str | None = None
+    density: str | None = None
+    lesions: tuple[Lesion, ...] = ()
+    annotated: tuple[LesionKind, ...] = ()
+    """The kinds that the data set marks, so that no mark means no such lesion."""
+    unlocated: tuple[LesionKind, ...] = ()
+    """The kinds known to be in this image without a position."""
+    official_split: Literal["train", "test"] | None = None
+    hints: ReadHints = ReadHints()
+    content: str = ""
+    """SHA-256 of the file, filled in at import."""
+
+    @property
+    def patient_key(self) -> tuple[str, str]:
+        return self.dataset, self.patient
+
+    @property
+    def breast_key(self) -> tuple[str, str, str, str]:
+        """An image of unknown side is a breast of its own."""
+        return self.dataset, self.patient, self.exam, self.laterality or self.image
+
+    def is_marked(self, kind: LesionKind) -> bool:
+        """Whether every lesion of this kind is located. Only then does the image count in FROC or give negatives."""
+        return kind in self.annotated and kind not in self.unlocated
+
+    def lesions_of(self, kind: LesionKind) -> tuple[Lesion, ...]:
+        return tuple(lesion for lesion in self.lesions if lesion.kind == kind)
+
+
+@dataclass(frozen=True, slots=True)
+class DatasetInfo:
+    name: str
+    layout: str
+    synthetic: bool = False
+    label: str = "as given"
+    """What `malignant` means here, for reports: "biopsy", or a proxy such as "BI-RADS 4 and above"."""
+    credit: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    kind: FindingKind
+    score: float
+    outline: Polygon
+
+    @property
+    def box(self) -> Box:
+        return bounding_box(self.outline)
+
+
+@dataclass(frozen=True, slots=True)
+class Prediction:
+    """A model's uncalibrated answer for one image: scores from 0 to 1, findings best first."""
+
+    score: float
+    findings: tuple[Finding, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """A prediction beside its truth, made by a model that never saw the patient."""
+
+    case: Case
+    prediction: Prediction
+    pixel_mm: float
+    """The spacing of the file's pixels."""
+    fold: int = 0

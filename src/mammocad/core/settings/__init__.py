@@ -1,0 +1,1 @@
+"""The typed form of params.yaml, a module per section."""

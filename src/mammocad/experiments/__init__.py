@@ -1,0 +1,1 @@
+"""Cross-validation, tuning and paired comparison, for any model."""

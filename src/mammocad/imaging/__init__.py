@@ -1,0 +1,1 @@
+"""One file to a Mammogram, and the way back to the file's coordinates."""

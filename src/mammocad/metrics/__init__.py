@@ -1,0 +1,1 @@
+"""Matching, FROC, ROC and the bootstrap."""

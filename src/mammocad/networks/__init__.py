@@ -1,0 +1,1 @@
+"""The curriculum and dense networks. They run from arrays alone."""

@@ -1,0 +1,1 @@
+"""Tracking, packaging, gating and promotion: the only importer of MLflow."""

@@ -1,0 +1,1 @@
+"""Plots, overlays, HTML and DICOM output."""
