@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, Literal, Protocol, TypeVar
 
+import numpy as np
+from numpy.typing import NDArray
+
 from mammocad.core.mammogram import Mammogram, Sample
 from mammocad.core.progress import Progress, silent
 from mammocad.core.records import Prediction
@@ -16,6 +19,9 @@ MODEL_NAMES: tuple[ModelName, ...] = ("cascade", "curriculum", "dense")
 class Model(Protocol):
     def predict(self, mammogram: Mammogram) -> Prediction:
         """Deterministic, and safe to call from several threads."""
+
+    def heat_map(self, mammogram: Mammogram) -> NDArray[np.float32]:
+        """Suspicion from 0 to 1, at any resolution, covering `mammogram.pixels` exactly."""
 
     def save(self, folder: Path) -> None:
         """Write all that the family's `load(folder)` needs, as JSON and safetensors."""
