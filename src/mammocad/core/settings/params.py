@@ -1,5 +1,9 @@
 """params.yaml as a whole."""
 
+from pathlib import Path
+
+from ruamel.yaml import YAML
+
 from mammocad.core.settings.base import Section
 from mammocad.core.settings.cascade import CandidateSettings, CascadeSettings
 from mammocad.core.settings.evaluate import EvaluateSettings
@@ -23,3 +27,7 @@ class Params(Section):
     tune: TuneSettings = TuneSettings()
     evaluate: EvaluateSettings = EvaluateSettings()
     gate: GateSettings = GateSettings()
+
+
+def load_params(path: Path) -> Params:
+    return Params.model_validate(YAML(typ="safe").load(path))

@@ -1,0 +1,88 @@
+"""Where everything lies in a study folder."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from mammocad.core.errors import UserError
+from mammocad.core.settings.params import Params, load_params
+
+
+@dataclass(frozen=True)
+class Study:
+    root: Path
+
+    @classmethod
+    def find(cls, start: Path | None = None) -> "Study":
+        """The study that holds `start`, by default the current folder."""
+        here = (start or Path.cwd()).resolve()
+        for folder in (here, *here.parents):
+            study = cls(folder)
+            if study.stages_file.is_file() and study.params_file.is_file():
+                return study
+        raise UserError(f"{here} is not in a study (no dvc.yaml and params.yaml); make one with `mammocad init DIR`")
+
+    @cached_property
+    def params(self) -> Params:
+        return load_params(self.params_file)
+
+    @property
+    def params_file(self) -> Path:
+        return self.root / "params.yaml"
+
+    @property
+    def stages_file(self) -> Path:
+        return self.root / "dvc.yaml"
+
+    @property
+    def data(self) -> Path:
+        return self.root / "data"
+
+    @property
+    def work(self) -> Path:
+        return self.root / "work"
+
+    @property
+    def prepared(self) -> Path:
+        return self.work / "prepared"
+
+    @property
+    def split_file(self) -> Path:
+        return self.work / "split.json"
+
+    @property
+    def scratch(self) -> Path:
+        """What lets killed work resume. It is no DVC output, since DVC clears outputs before their stage runs."""
+        return self.work / "scratch"
+
+    @property
+    def reports(self) -> Path:
+        return self.root / "reports"
+
+    @property
+    def metrics_file(self) -> Path:
+        return self.reports / "metrics.json"
+
+    @property
+    def plots(self) -> Path:
+        return self.reports / "plots"
+
+    @property
+    def report_file(self) -> Path:
+        return self.reports / "report.html"
+
+    def fingerprint_file(self, stage: str) -> Path:
+        return self.work / "code" / f"{stage}.txt"
+
+    def cache(self, model: str) -> Path:
+        """The cascade's candidates, or a network's patch table."""
+        return self.work / "caches" / model
+
+    def tuning_file(self, model: str) -> Path:
+        return self.work / "tuning" / f"{model}.json"
+
+    def calibration_file(self, model: str) -> Path:
+        return self.work / "calibration" / f"{model}.json"
+
+    def model_folder(self, model: str) -> Path:
+        return self.root / "models" / model
