@@ -1,0 +1,85 @@
+"""Outcomes as the arrays that curves are made from."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from statistics import fmean
+from typing import TypeVar
+
+import numpy as np
+
+from mammocad.core.records import Case, FindingKind, Outcome
+from mammocad.metrics.curves import Curve, Ranking
+from mammocad.metrics.matching import Matches, match, overlap_rule
+
+T = TypeVar("T")
+K = TypeVar("K", bound=Hashable)
+
+
+def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return dict(groups)
+
+
+def by_dataset(outcomes: Iterable[Outcome]) -> dict[str, list[Outcome]]:
+    return dict(sorted(grouped(outcomes, lambda outcome: outcome.case.dataset).items()))
+
+
+def picture_key(case: Case) -> str:
+    """Names an image by its bytes, so that renaming or hashing its ids changes nothing."""
+    return case.content or case.image
+
+
+def reported_kinds(outcomes: Iterable[Outcome]) -> set[FindingKind]:
+    return {finding.kind for outcome in outcomes for finding in outcome.prediction.findings}
+
+
+class Cohort:
+    """A model's outcomes, with patients numbered in an order that neither row order nor ids affect."""
+
+    def __init__(self, outcomes: Iterable[Outcome], min_dice: float) -> None:
+        self.outcomes = sorted(outcomes, key=lambda outcome: (picture_key(outcome.case), outcome.case.patient_key))
+        keys = dict.fromkeys(outcome.case.patient_key for outcome in self.outcomes)
+        self._numbers = {key: number for number, key in enumerate(keys)}
+        self.patients = len(keys)
+        self.breasts = list(grouped(self.outcomes, lambda outcome: outcome.case.breast_key).values())
+        self._rule = overlap_rule(min_dice)
+        self._matches: dict[FindingKind, list[tuple[Outcome, Matches]]] = {}
+
+    def patient(self, outcome: Outcome) -> int:
+        return self._numbers[outcome.case.patient_key]
+
+    def matches(self, kind: FindingKind) -> list[tuple[Outcome, Matches]]:
+        """For the images in which every lesion of this kind is located."""
+        if kind not in self._matches:
+            marked = (outcome for outcome in self.outcomes if outcome.case.is_marked(kind))
+            self._matches[kind] = [(outcome, match(outcome, kind, self._rule)) for outcome in marked]
+        return self._matches[kind]
+
+    def image_roc(self) -> Curve:
+        return self._roc([[outcome] for outcome in self.outcomes])
+
+    def breast_roc(self) -> Curve:
+        return self._roc(self.breasts)
+
+    def _roc(self, groups: Iterable[Sequence[Outcome]]) -> Curve:
+        scored: dict[bool, list[tuple[float, int]]] = {True: [], False: []}
+        for views in groups:
+            score = fmean([view.prediction.score for view in views])
+            scored[any(view.case.malignant for view in views)].append((score, self.patient(views[0])))
+        return Curve.roc(Ranking.of(scored[True]), Ranking.of(scored[False]))
+
+    def froc(self, kind: FindingKind, *, lesion_free_only: bool = False) -> Curve:
+        """With `lesion_free_only`, false positives and images are counted only where there is no such lesion."""
+        hits, false_positives, targets, images = [], [], [], []
+        for outcome, matches in self.matches(kind):
+            patient = self.patient(outcome)
+            targets += [patient] * len(matches.targets)
+            hits += [(finding.score, patient) for finding in matches.found_by if finding]
+            if not (lesion_free_only and matches.targets):
+                images.append(patient)
+                false_positives += [(finding.score, patient) for finding in matches.false_positives]
+        return Curve(
+            Ranking.of(hits), Ranking.of(false_positives), np.array(targets, np.intp), np.array(images, np.intp)
+        )

@@ -1,0 +1,49 @@
+"""Two models on the same images and the same resamples of their patients."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from mammocad.core.records import Outcome
+from mammocad.core.settings.evaluate import EvaluateSettings
+from mammocad.metrics.bootstrap import interval
+from mammocad.metrics.cohort import Cohort, by_dataset, picture_key, reported_kinds
+from mammocad.metrics.summary import rates_of
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    """One rate of both models, and the 95% interval of challenger − baseline."""
+
+    challenger: float
+    baseline: float
+    low: float
+    high: float
+
+    @property
+    def difference(self) -> float:
+        return self.challenger - self.baseline
+
+
+def paired_differences(
+    challenger: Sequence[Outcome], baseline: Sequence[Outcome], settings: EvaluateSettings
+) -> dict[str, dict[str, Difference]]:
+    """By data set, the rates that both models have, on the images that both predicted.
+
+    Images pair by `Case.content`. Both are judged on the challenger's truth, patients and data set names, so a
+    corrected label moves both alike.
+    """
+    answers = {picture_key(outcome.case): outcome.prediction for outcome in baseline}
+    shared = (outcome for outcome in challenger if picture_key(outcome.case) in answers)
+    new_kinds, old_kinds = reported_kinds(challenger), reported_kinds(baseline)
+    differences = {}
+    for dataset, outcomes in by_dataset(shared).items():
+        counterparts = (replace(outcome, prediction=answers[picture_key(outcome.case)]) for outcome in outcomes)
+        new = rates_of(Cohort(outcomes, settings.min_dice), new_kinds, settings)
+        old = rates_of(Cohort(counterparts, settings.min_dice), old_kinds, settings)
+        new_samples, old_samples, old_values = new.resampled(settings), old.resampled(settings), old.observed()
+        differences[dataset] = {
+            name: Difference(value, old_values[name], *interval(new_samples[name] - old_samples[name]).tolist())
+            for name, value in new.observed().items()
+            if name in old_values
+        }
+    return differences

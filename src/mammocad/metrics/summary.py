@@ -1,0 +1,122 @@
+"""The named metrics of reports/metrics.json."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mammocad.core.records import FindingKind, Outcome
+from mammocad.core.settings.evaluate import EvaluateSettings
+from mammocad.metrics.bootstrap import Floats, Statistic, Weights, interval, observed, ratio, resampled
+from mammocad.metrics.cohort import Cohort, by_dataset, reported_kinds
+from mammocad.metrics.curves import Curve
+from mammocad.metrics.matching import dice
+
+MEAN_FPIS = (0.1, 0.25, 0.5, 1.0, 2.0)
+FPIS = (*MEAN_FPIS, 4.0)
+
+
+def tpr_name(fpi: float) -> str:
+    return f"tpr_at_{fpi:g}_fpi".replace(".", "_")
+
+
+@dataclass(frozen=True, slots=True)
+class Rates:
+    """The rates that apply to a cohort. Each statistic gives one column for each of its names."""
+
+    statistics: dict[tuple[str, ...], Statistic]
+    patients: int
+
+    def observed(self) -> dict[str, float]:
+        return {
+            name: float(value)
+            for names, statistic in self.statistics.items()
+            for name, value in zip(names, np.atleast_1d(observed(statistic, self.patients)), strict=True)
+        }
+
+    def resampled(self, settings: EvaluateSettings) -> dict[str, Floats]:
+        values = resampled(list(self.statistics.values()), self.patients, settings.resamples, settings.seed)
+        return {
+            name: column
+            for names, table in zip(self.statistics, values, strict=True)
+            for name, column in zip(names, np.atleast_2d(table.T), strict=True)
+        }
+
+
+def rates_of(cohort: Cohort, kinds: Collection[FindingKind], settings: EvaluateSettings) -> Rates:
+    """`kinds` are those that the model reports. Masses count regardless: a model that finds none scores 0."""
+    rocs = {"breast_auc": cohort.breast_roc(), "image_auc": cohort.image_roc()}
+    frocs = {"": cohort.froc("mass")}
+    if settings.mass_free_fpi:
+        frocs["mass_free_"] = cohort.froc("mass", lesion_free_only=True)
+    if "calcification" in kinds:
+        frocs["calcification_"] = cohort.froc("calcification")
+    statistics: dict[tuple[str, ...], Statistic] = {(name,): roc.auc for name, roc in rocs.items() if roc.exists}
+    for prefix, froc in frocs.items():
+        if froc.exists:
+            statistics[(*(prefix + tpr_name(fpi) for fpi in FPIS), f"{prefix}tpr_mean")] = _tprs(froc)
+    if mean_dice := _mean_dice(cohort):
+        statistics[("mass_dice",)] = mean_dice
+    return Rates(statistics, cohort.patients)
+
+
+def _tprs(froc: Curve) -> Statistic:
+    def statistic(weights: Weights) -> Floats:
+        rates = froc.rates(weights, FPIS)
+        return np.column_stack([rates, rates[:, : len(MEAN_FPIS)].mean(axis=1)])
+
+    return statistic
+
+
+def _mean_dice(cohort: Cohort) -> Statistic | None:
+    found = [
+        (cohort.patient(outcome), dice(finding.outline, target.region))
+        for outcome, matches in cohort.matches("mass")
+        for target, finding in zip(matches.targets, matches.found_by, strict=True)
+        if finding and target.outlined
+    ]
+    if not found:
+        return None
+    patients, overlaps = (np.array(column) for column in zip(*found, strict=True))
+
+    def statistic(weights: Weights) -> Floats:
+        counted = weights.take(patients, axis=1)
+        return ratio((counted * overlaps).sum(axis=1), counted.sum(axis=1))
+
+    return statistic
+
+
+def _counts(cohort: Cohort, kinds: Collection[FindingKind]) -> dict[str, float]:
+    counts: dict[str, float] = {
+        "patients": cohort.patients,
+        "images": len(cohort.outcomes),
+        "breasts": len(cohort.breasts),
+        "positive_breasts": sum(any(view.case.malignant for view in views) for views in cohort.breasts),
+    }
+    counted: dict[FindingKind, str] = {"mass": "masses", "calcification": "calcifications"}
+    for kind, plural in counted.items():
+        if (kind == "mass" or kind in kinds) and (images := cohort.matches(kind)):
+            counts[plural] = sum(len(matches.targets) for _, matches in images)
+            counts[f"{kind}_froc_images"] = len(images)
+    return counts
+
+
+def point_metrics(outcomes: Sequence[Outcome], settings: EvaluateSettings) -> dict[str, float]:
+    """Counts and rates over all data sets pooled, without intervals."""
+    cohort, kinds = Cohort(outcomes, settings.min_dice), reported_kinds(outcomes)
+    return _counts(cohort, kinds) | rates_of(cohort, kinds, settings).observed()
+
+
+def summarise(outcomes: Sequence[Outcome], settings: EvaluateSettings) -> dict[str, dict[str, float]]:
+    """By data set: counts, and each rate with `_low` and `_high`. What does not apply is left out."""
+    kinds = reported_kinds(outcomes)
+    summary = {}
+    for dataset, own in by_dataset(outcomes).items():
+        cohort = Cohort(own, settings.min_dice)
+        rates = rates_of(cohort, kinds, settings)
+        samples = rates.resampled(settings)
+        summary[dataset] = _counts(cohort, kinds)
+        for name, value in rates.observed().items():
+            low, high = interval(samples[name]).tolist()
+            summary[dataset] |= {name: value, f"{name}_low": low, f"{name}_high": high}
+    return summary
