@@ -1,0 +1,67 @@
+"""What reading a folder gives, whatever its layout."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+from mammocad.core.errors import UserError
+from mammocad.core.parallel import parallel_map
+from mammocad.core.progress import Progress
+from mammocad.core.records import Case, DatasetInfo
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    file: str
+    cause: str
+    left_out: bool = False
+    """Whether it costs an image. Other problems are warnings."""
+
+    @classmethod
+    def unreadable(cls, file: str, error: UserError) -> "Problem":
+        return cls(file, str(error).removeprefix(f"{file}: "), left_out=True)
+
+    def __str__(self) -> str:
+        return f"{self.file}: {self.cause}"
+
+
+@dataclass(frozen=True, slots=True)
+class Dataset:
+    info: DatasetInfo
+    cases: tuple[Case, ...]
+    root: Path
+    """A case's file is `root / case.path`."""
+    problems: tuple[Problem, ...] = ()
+
+
+@dataclass(slots=True)
+class Reading:
+    """A layout's reader gathers its cases and problems here. It leaves `Case.dataset` empty and labels by image."""
+
+    progress: Progress
+    cases: list[Case] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+
+    def warn(self, file: str, cause: str) -> None:
+        self.problems.append(Problem(file, cause))
+
+    @contextmanager
+    def attempt(self, file: str) -> Iterator[None]:
+        """A fault inside the block costs this one image, so that all faults can be listed together."""
+        try:
+            yield
+        except UserError as error:
+            self.problems.append(Problem.unreadable(file, error))
+
+    def add_each(self, build: Callable[[T], Case], sources: Sequence[tuple[str, T]]) -> None:
+        """Attempt a case for each (file, source) on all cores, for layouts whose masks must be decoded."""
+
+        def attempt_one(named: tuple[str, T]) -> None:
+            with self.attempt(named[0]):
+                self.cases.append(build(named[1]))
+
+        list(parallel_map(attempt_one, sources, "Reading marks", self.progress, prefer="threads"))

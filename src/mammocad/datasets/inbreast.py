@@ -1,0 +1,119 @@
+"""INbreast: DICOM files named after image and patient, a table in two forms, and outlines as property lists."""
+
+import plistlib
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+from mammocad.core.errors import UserError
+from mammocad.core.records import Case, Lesion, LesionKind, Point, ReadHints
+from mammocad.datasets import cells
+from mammocad.datasets.dataset import Reading
+from mammocad.datasets.folder import Folder, read_bytes
+from mammocad.datasets.spreadsheet import Columns, Row, agreed, grouped, plain, read_table
+
+HINTS = ReadHints(pixel_mm=0.07)
+TABLES = r"inbreast\.(csv|xls)"
+IMAGE_NAME = r"(\d+)_([^_]+)_MG_([LR])_([A-Z]+)_ANON(\.dcm|\.dicom)?"
+FLAGS: dict[str, LesionKind] = {"Micros": "calcification", "Distortion": "distortion", "Asymmetry": "asymmetry"}
+COLUMNS = Columns(("File Name", "Bi-Rads", "Acquisition date"), ("ACR", *FLAGS))
+
+
+def recognise(folder: Folder) -> bool:
+    return bool(folder.matching(TABLES) or folder.matching(IMAGE_NAME))
+
+
+def read(folder: Folder, reading: Reading) -> None:
+    tables = folder.matching(TABLES)
+    if not tables:
+        raise UserError(f"{folder.root}: INbreast's images are here, but neither INbreast.csv nor INbreast.xls")
+    rows = [row for table in tables for row in read_table(folder.root / table, COLUMNS)]
+    # The workbook ends in a row of totals, which names no file.
+    by_image = grouped(
+        (row for row in rows if row.text("File Name")), lambda row: cells.identifier(row.text("File Name"))
+    )
+    files = {file.name.split("_")[0]: file for file in reversed(folder.matching(IMAGE_NAME))}
+    outlines = _outline_files(folder)
+    for image in files.keys() - by_image.keys():
+        reading.warn(str(files[image]), f"not in {tables[0].name}, so it has no label and is not used")
+    if not outlines:
+        reading.warn("AllXML", "not found, so the images have labels but no marks")
+
+    for image, its_rows in by_image.items():
+        with reading.attempt(str(files.get(image, its_rows[0].place))):
+            if image not in files:
+                raise UserError(f"no DICOM file for image {image}")
+            case = _case(files[image], its_rows)
+            if xml := outlines.get(image):
+                case = replace(case, lesions=parse_outlines(read_bytes(folder.root / xml), xml.name, case.malignant))
+            reading.cases.append(case)
+
+    # Without the workbook's flags, a kind counts as marked only if this copy outlines it somewhere.
+    known = {lesion.kind for case in reading.cases for lesion in case.lesions}
+    known |= {kind for column, kind in FLAGS.items() if any(column in row.cells for row in rows)}
+    annotated: tuple[LesionKind, ...] = ("mass",) if outlines else ()
+    annotated += tuple(kind for kind in FLAGS.values() if kind in known)
+    reading.cases = [
+        replace(
+            case, annotated=annotated, unlocated=tuple(kind for kind in case.unlocated if not case.lesions_of(kind))
+        )
+        for case in reading.cases
+    ]
+
+
+def parse_outlines(content: bytes, name: str, malignant: bool) -> tuple[Lesion, ...]:
+    """The lesions of one OsiriX property list. `malignant` is the image's label."""
+    try:
+        regions = [
+            (plain(region.get("Name", "")), tuple(_point(text) for text in region["Point_px"]))
+            for image in plistlib.loads(content, fmt=plistlib.FMT_XML)["Images"]
+            for region in image["ROIs"]
+        ]
+    except Exception as error:  # plistlib and the walk through its result each fail in many ways
+        raise UserError(f"{name}: not a readable list of outlines") from error
+    lesions = []
+    for label, points in regions:
+        if points:
+            kind = _kind(label, len(points))
+            # Scattered calcifications beside a cancer may well be benign.
+            verdict = malignant if kind == "mass" or label == "cluster" or not malignant else None
+            lesions.append(Lesion(kind, "outline" if len(points) > 2 else "point", points, verdict))
+    return tuple(lesions)
+
+
+def _outline_files(folder: Folder) -> dict[str, PurePosixPath]:
+    """The release outlines pectoral muscles in other XML files."""
+    return {file.stem: file for file in folder.matching(r"\d+\.xml") if "pectoral" not in str(file).lower()}
+
+
+def _case(file: PurePosixPath, rows: Sequence[Row]) -> Case:
+    image, patient, _, side, view, _ = file.name.split("_")
+    rows[0].need("Bi-Rads", cells.birads_positive)
+    rows[0].need("Acquisition date", str)
+    return Case(
+        dataset="",
+        image=image,
+        patient=patient,
+        path=str(file),
+        malignant=bool(agreed(rows, "Bi-Rads", cells.birads_positive)),
+        exam=cells.identifier(rows[0].text("Acquisition date")),
+        laterality=cells.side(side),
+        view="MLO" if view.upper() == "ML" else view.upper(),
+        density=rows[0].get("ACR", cells.density),
+        unlocated=tuple(kind for column, kind in FLAGS.items() if any(row.text(column) for row in rows)),
+        hints=HINTS,
+    )
+
+
+def _point(text: str) -> Point:
+    x, y = re.split(r",\s*", text.strip("() "))
+    return cells.number(x), cells.number(y)
+
+
+def _kind(label: str, corners: int) -> LesionKind:
+    try:
+        return cells.lesion_kind(label)
+    except ValueError:
+        # Unnamed points are calcifications. A "Spiculated Region" surrounds a mass that has an outline of its own.
+        return "calcification" if corners == 1 else "other"

@@ -1,0 +1,158 @@
+"""Tables as publishers ship them and as people save them again."""
+
+import csv
+import io
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+import xlrd
+
+from mammocad.core.errors import UserError
+from mammocad.datasets.folder import read_bytes, read_text
+
+T = TypeVar("T")
+Lines = list[tuple[int, list[str]]]
+
+SEPARATORS = ",;\t|"
+HEADER_WITHIN = 30
+NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "-", "–", "—"})
+
+
+def plain(text: str) -> str:
+    """Only the letters and digits, in lower case: "Bi-Rads" and "BIRADS" are one word."""
+    return re.sub(r"[\W_]", "", text.casefold())
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    table: str
+    line: int
+    cells: Mapping[str, str]
+
+    @property
+    def place(self) -> str:
+        return f"{self.table}, line {self.line}"
+
+    def text(self, column: str) -> str:
+        """Empty where the cell or the whole column is absent."""
+        return self.cells.get(column, "")
+
+    def get(self, column: str, parse: Callable[[str], T]) -> T | None:
+        """`parse` raises ValueError with what it expected."""
+        if not (text := self.text(column)):
+            return None
+        try:
+            return parse(text)
+        except ValueError as error:
+            raise UserError(f"{self.place}: {column} is {text[:60]!r}; expected {error}") from error
+
+    def need(self, column: str, parse: Callable[[str], T]) -> T:
+        value = self.get(column, parse)
+        if value is None:
+            raise UserError(f"{self.place}: {column} is empty")
+        return value
+
+
+@dataclass(frozen=True, slots=True)
+class Columns:
+    required: tuple[str, ...]
+    optional: tuple[str, ...] = ()
+    aliases: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+
+    def names(self, header: Sequence[str]) -> list[str | None]:
+        """The column that each heading stands for. An alias yields to a heading that has the column's own name."""
+        headings = [plain(heading) for heading in header]
+        known = {}
+        for name in (*self.required, *self.optional):
+            spellings = (name,) if plain(name) in headings else self.aliases.get(name, ())
+            known |= {plain(spelling): name for spelling in spellings}
+        return [known.get(heading) for heading in headings]
+
+    def missing(self, header: Sequence[str]) -> list[str]:
+        names = self.names(header)
+        return [name for name in self.required if name not in names]
+
+
+def read_table(path: Path, columns: Columns) -> list[Row]:
+    """The rows under the first line that names the required columns. Blank rows and repeated headers are dropped."""
+    if path.suffix.lower() == ".xls":
+        return _rows(path.name, [_sheet_lines(path)], columns)
+    return parse_table(read_text(path), path.name, columns)
+
+
+def parse_table(text: str, name: str, columns: Columns) -> list[Row]:
+    # The separator is the one under which the header is found, so a title row or decimal commas cannot mislead.
+    return _rows(name, (_text_lines(text, separator, name) for separator in SEPARATORS), columns)
+
+
+def grouped(rows: Iterable[Row], key: Callable[[Row], T]) -> dict[T, list[Row]]:
+    groups = defaultdict(list)
+    for row in rows:
+        groups[key(row)].append(row)
+    return groups
+
+
+def agreed(rows: Sequence[Row], column: str, parse: Callable[[str], T]) -> T | None:
+    """The value that the rows of one image give, in one of them or in all."""
+    given = [(row, value) for row in rows if (value := row.get(column, parse)) is not None]
+    for row, value in given:
+        if value != given[0][1]:
+            raise UserError(f"{row.place}: {column} differs from line {given[0][0].line}, which is of the same image")
+    return given[0][1] if given else None
+
+
+def _text_lines(text: str, separator: str, name: str) -> Lines:
+    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
+    try:
+        return [(reader.line_num, cells) for cells in reader]
+    except csv.Error as error:
+        raise UserError(f"{name}, line {reader.line_num}: {error}; is a quotation mark left open?") from error
+
+
+def _sheet_lines(path: Path) -> Lines:
+    content = read_bytes(path)
+    try:
+        sheet = xlrd.open_workbook(file_contents=content, logfile=io.StringIO()).sheet_by_index(0)
+    except Exception as error:  # xlrd lets every kind of error out of a damaged file
+        raise UserError(f"{path.name}: not a readable Excel 97 workbook") from error
+    return [
+        (index + 1, [f"{cell:.15g}" if isinstance(cell, float) else str(cell) for cell in sheet.row_values(index)])
+        for index in range(sheet.nrows)
+    ]
+
+
+def _rows(name: str, readings: Iterable[Lines], columns: Columns) -> list[Row]:
+    fewest = list(columns.required)
+    for lines in readings:
+        filled = [(number, cells) for number, cells in lines if "".join(cells).strip()]
+        for index, (_, header) in enumerate(filled[:HEADER_WITHIN]):
+            if not (missing := columns.missing(header)):
+                return _body(name, columns.names(header), header, filled[index + 1 :])
+            fewest = min(fewest, missing, key=len)
+    raise UserError(f"{name}: no column named {', '.join(fewest)}")
+
+
+def _body(name: str, names: Sequence[str | None], header: Sequence[str], lines: Lines) -> list[Row]:
+    if twice := next((column for column in names if column and names.count(column) > 1), None):
+        raise UserError(f"{name}: two columns stand for {twice}; rename or remove one")
+    rows = []
+    for number, cells in lines:
+        if cells == header:
+            continue
+        if "".join(cells[len(names) :]).strip():
+            raise UserError(f"{name}, line {number}: more cells than columns; quote values that hold the separator")
+        values = {column: _tidy(cell) for column, cell in zip(names, cells, strict=False) if column}
+        if any(values.values()):
+            rows.append(Row(name, number, values))
+    return rows
+
+
+def _tidy(cell: str) -> str:
+    text = unicodedata.normalize("NFC", cell).strip()
+    text = text[2:-1] if text.startswith('="') and text.endswith('"') else text  # how spreadsheets keep leading zeros
+    return "" if text.lower() in NO_VALUE else text
