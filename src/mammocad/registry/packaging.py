@@ -1,0 +1,102 @@
+"""A trained model's folder, as a self-contained MLflow pyfunc."""
+
+import shutil
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pydantic import TypeAdapter
+
+from mammocad.core.fingerprint import PACKAGE
+from mammocad.core.records import Case, Outcome
+from mammocad.core.storage import digest, file_digest, write_json
+from mammocad.core.tables import read_records, write_records
+from mammocad.experiments.card import OUTCOMES, TRAINING_CASES, WEIGHTS, ModelCard
+from mammocad.metrics.calibration import Calibration
+from mammocad.registry.bundle import BUNDLE, CALIBRATION, FORMAT_VERSION, MANIFEST, ROSTER, Manifest
+from mammocad.registry.code import copy_renamed, requirements, scoring_files
+from mammocad.registry.roster import Roster
+from mammocad.registry.tracking import Metrics
+
+if TYPE_CHECKING:
+    from mlflow.models import ModelSignature
+
+SCRIPT = Path(__file__).with_name("pyfunc_model.py")
+
+
+def describe(model_folder: Path, card: ModelCard, metrics: Metrics, calibration: Calibration) -> Manifest:
+    """The content hash covers what decides answers and verdicts, and nothing that varies between equal runs."""
+    sources = {path.relative_to(PACKAGE).as_posix(): file_digest(path) for path in [*scoring_files(card.model), SCRIPT]}
+    code_hash = digest(*sources, *sources.values())
+    weights = sorted(path for path in (model_folder / WEIGHTS).rglob("*") if path.is_file())
+    content_hash = digest(
+        code_hash,
+        card.prepare.model_dump_json(),
+        TypeAdapter(Calibration).dump_json(calibration).decode(),
+        *(file_digest(path) for path in [*weights, model_folder / OUTCOMES, model_folder / TRAINING_CASES]),
+    )
+    return Manifest(
+        format_version=FORMAT_VERSION,
+        model=card.model,
+        content_hash=content_hash,
+        package=f"{PACKAGE.name}_{code_hash[:16]}",
+        sources=sources,
+        synthetic=card.synthetic,
+        datasets=card.datasets,
+        prepare=card.prepare.model_dump(mode="json"),
+        settings=card.settings,
+        metrics={dataset: dict(values) for dataset, values in metrics.items()},
+    )
+
+
+def save_pyfunc(model_folder: Path, manifest: Manifest, calibration: Calibration, scratch: Path) -> Path:
+    """Write the model under `scratch`, and return its folder."""
+    import mlflow.pyfunc
+
+    bundle, package, saved = scratch / BUNDLE, scratch / manifest.package, scratch / "model"
+    shutil.copytree(model_folder / WEIGHTS, bundle / WEIGHTS, copy_function=shutil.copyfile)
+    roster = Roster.of(read_records(model_folder / TRAINING_CASES, Case))
+    outcomes = read_records(model_folder / OUTCOMES, Outcome)
+    write_records(bundle / OUTCOMES, (replace(row, case=roster.pseudonymised(row.case)) for row in outcomes), Outcome)
+    write_json(bundle / ROSTER, roster, Roster)
+    write_json(bundle / CALIBRATION, calibration, Calibration)
+    write_json(bundle / MANIFEST, manifest, Manifest)
+    for name in manifest.sources:
+        copy_renamed(PACKAGE / name, package / name, manifest.package)
+    mlflow.pyfunc.save_model(
+        str(saved),
+        python_model=str(package / SCRIPT.relative_to(PACKAGE)),
+        artifacts={BUNDLE: bundle.as_uri()},
+        code_paths=[str(package)],
+        signature=_signature(),
+        pip_requirements=requirements(manifest.model),
+        metadata={"format_version": manifest.format_version, "synthetic": manifest.synthetic},
+    )
+    return saved
+
+
+def _signature() -> "ModelSignature":
+    """`image` is text, not binary: the server would fail a whole request for one row of bad base64."""
+    from mlflow.models import ModelSignature
+    from mlflow.types.schema import Array, ColSpec, DataType, Object, Property, Schema
+
+    text, number, flag = DataType.string, DataType.double, DataType.boolean
+    finding = {"kind": text, "score": number, "marked": flag, "box": Array(number), "outline": Array(Array(number))}
+    answer = {
+        **dict.fromkeys(("file", "error", "error_kind"), text),
+        "score": number,
+        **dict.fromkeys(("laterality", "view"), text),
+        "pixel_mm": number,
+        "pixel_mm_source": text,
+        "findings": Array(Object([Property(name, kind) for name, kind in finding.items()])),
+        "model": text,
+        "synthetic": flag,
+        "warning": text,
+    }
+    inputs = [
+        ColSpec(text, "image"),
+        ColSpec(number, "pixel_mm", required=False),
+        ColSpec(text, "file", required=False),
+    ]
+    outputs = [ColSpec(kind, name, required=False) for name, kind in answer.items()]
+    return ModelSignature(Schema([*inputs]), Schema([*outputs]))
