@@ -1,0 +1,52 @@
+"""What surrounds the breast: whether it is black or white, and its grey level."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from mammocad.imaging.picture import Grey
+
+Small = NDArray[np.float32]
+Mask = NDArray[np.bool_]
+
+
+def thumbnail(pixels: Grey, step_x: int, step_y: int) -> Small:
+    """One value for each cell of 2 step_x × 2 step_y pixels: the mean of four of them, so that few are read."""
+    sample = pixels[step_y // 2 :: step_y, step_x // 2 :: step_x].astype(np.float32)
+    rows, columns = (max(1, side // 2) for side in sample.shape)
+    small: NDArray[Any] = cv2.resize(sample[: 2 * rows, : 2 * columns], (columns, rows), interpolation=cv2.INTER_AREA)
+    return small
+
+
+def exposed_area(small: Small) -> Mask:
+    """All but the rows and columns of one flat value, with which a film may have been padded."""
+    rows, columns = ((np.diff(small, axis=axis) != 0).mean(axis) > 0.04 for axis in (1, 0))
+    area = np.outer(rows, columns)
+    return area if area.any() else ~area
+
+
+def otsu_level(values: Small) -> float:
+    low, span = float(values.min()), float(np.ptp(values))
+    levels = ((values - low) * (255 / (span or 1))).astype(np.uint8)
+    return low + (cv2.threshold(levels, 0, 1, cv2.THRESH_OTSU)[0] + 1) * span / 255
+
+
+def has_white_background(pixels: Grey) -> bool:
+    """Whether the bright part is the smoother one: tissue has texture, and air has none."""
+    step = max(1, max(pixels.shape) // 400)
+    small: NDArray[Any] = cv2.blur(thumbnail(pixels, step, step), (3, 3))
+    bright = small >= otsu_level(small)
+    if bright.all() or not bright.any():
+        return False
+    texture = cv2.morphologyEx(small, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8))
+    return bool(np.median(texture[bright]) < np.median(texture[~bright]))
+
+
+def commonest_dark_level(values: Small) -> float:
+    """The middle of the narrowest range that holds a quarter of the dark values."""
+    dark = np.sort(values[values <= otsu_level(values)])
+    count = len(dark) // 4
+    start = int(np.argmin(dark[count:] - dark[: len(dark) - count]))
+    return float(dark[start + count // 2])

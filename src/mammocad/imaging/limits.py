@@ -1,0 +1,21 @@
+"""Limits on one image, checked before it is decoded."""
+
+from mammocad.core.errors import UserError
+
+MAX_FILE_BYTES = 400 * 2**20
+MAX_PIXELS = 80_000_000
+MIN_SIDE = 32
+MIN_PIXEL_MM = 0.01
+MAX_PIXEL_MM = 2.0
+
+
+def check_bytes(size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise UserError(f"is larger than the limit of {MAX_FILE_BYTES // 2**20} MiB")
+
+
+def check_size(rows: int, columns: int) -> None:
+    if rows * columns > MAX_PIXELS:
+        raise UserError(f"has {columns} × {rows} pixels, more than the limit of {MAX_PIXELS // 10**6} million")
+    if min(rows, columns) < MIN_SIDE:
+        raise UserError(f"has {columns} × {rows} pixels, too few for a mammogram")

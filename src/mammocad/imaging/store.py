@@ -1,0 +1,95 @@
+"""Prepared images on disk: a .npy file each, and an index of their cases."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from mammocad.core.errors import UserError
+from mammocad.core.fingerprint import code_fingerprint
+from mammocad.core.mammogram import Acquisition, Frame, Sample
+from mammocad.core.parallel import parallel_map
+from mammocad.core.progress import Progress, silent
+from mammocad.core.records import Case
+from mammocad.core.settings.prepare import PrepareSettings
+from mammocad.core.storage import atomic, digest, file_digest, read_json, write_json
+from mammocad.core.tables import read_records, write_records
+from mammocad.imaging.errors import naming
+
+INDEX = "samples.parquet"
+IMAGES = "images"
+
+
+@dataclass(frozen=True, slots=True)
+class Geometry:
+    """Written after an image's pixels, so that its file marks them as whole."""
+
+    pixel_mm: float
+    frame: Frame
+    acquisition: Acquisition
+
+
+def prepare_samples(
+    cases: Sequence[Case], data_folder: Path, folder: Path, settings: PrepareSettings, progress: Progress = silent
+) -> list[Sample]:
+    """Prepare the images that `folder` lacks, and delete those that no case needs any more.
+
+    Unreadable images are reported together, once all the others are done and kept.
+    """
+    paths = [folder / IMAGES / f"{_key(case, data_folder, settings)}.npy" for case in cases]
+    missing = {
+        path: case
+        for path, case in zip(paths, cases, strict=True)
+        if not (path.exists() and path.with_suffix(".json").exists())
+    }
+    job = partial(_prepare, data_folder=data_folder, settings=settings)
+    results = parallel_map(job, list(missing.items()), "Preparing images", progress)
+    if problems := [problem for problem in results if problem]:
+        raise UserError("\n".join([f"{len(problems)} of {len(cases)} images cannot be read:", *problems]))
+
+    index = []
+    for path, case in zip(paths, cases, strict=True):
+        geometry = read_json(path.with_suffix(".json"), Geometry)
+        index.append(Sample(case, Path(path.name), geometry.pixel_mm, geometry.frame, geometry.acquisition))
+    write_records(folder / INDEX, index, Sample)
+    keys = {path.stem for path in paths}
+    for path in (folder / IMAGES).glob("*"):
+        if path.stem not in keys:
+            path.unlink()
+    return _located(index, folder)
+
+
+def load_samples(folder: Path) -> list[Sample]:
+    if not (folder / INDEX).exists():
+        raise UserError(f"{folder}: holds no prepared images; run `dvc repro` first")
+    return _located(read_records(folder / INDEX, Sample), folder)
+
+
+def _located(index: list[Sample], folder: Path) -> list[Sample]:
+    return [replace(sample, pixels_path=folder / IMAGES / sample.pixels_path) for sample in index]
+
+
+def _key(case: Case, data_folder: Path, settings: PrepareSettings) -> str:
+    path = data_folder / case.dataset / case.path
+    with naming(str(path)):
+        content = case.content or file_digest(path)
+    return digest(content, repr(case.hints), settings.model_dump_json(), code_fingerprint("imaging.read"))
+
+
+def _prepare(job: tuple[Path, Case], data_folder: Path, settings: PrepareSettings) -> str | None:
+    """Returns the problem, if there is one."""
+    from mammocad.imaging.read import read_mammogram  # Loading samples must work without pydicom.
+
+    path, case = job
+    try:
+        mammogram = read_mammogram(data_folder / case.dataset / case.path, settings, case.hints)
+    except UserError as error:
+        return str(error)
+    with atomic(path) as partial_file:
+        np.save(partial_file, mammogram.pixels)
+    write_json(
+        path.with_suffix(".json"), Geometry(mammogram.pixel_mm, mammogram.frame, mammogram.acquisition), Geometry
+    )
+    return None
