@@ -17,9 +17,14 @@ def logit(score: float) -> float:
     return math.log(squeezed / (1 - squeezed))
 
 
+def sigmoid(score: float, slope: float, intercept: float) -> float:
+    """1 / (1 + exp(−(slope × logit(score) + intercept))), in a form that cannot overflow."""
+    return (1 + math.tanh((slope * logit(score) + intercept) / 2)) / 2
+
+
 @dataclass(frozen=True, slots=True)
 class Calibration:
-    """The image's score is sigmoid(slope × logit(raw) + intercept), with slope > 0. Findings keep their own scores.
+    """The image's score goes through a rising `sigmoid`. Findings keep their own scores.
 
     A finding is marked above its kind's `operating_points` and dropped unless above its `floors`.
     """
@@ -30,12 +35,9 @@ class Calibration:
     operating_points: dict[FindingKind, float]
     floors: dict[FindingKind, float]
 
-    def probability(self, score: float) -> float:
-        return (1 + math.tanh((self.slope * logit(score) + self.intercept) / 2)) / 2
-
     def apply(self, prediction: Prediction) -> Prediction:
         kept = tuple(finding for finding in prediction.findings if finding.score > self.floors[finding.kind])
-        return Prediction(self.probability(prediction.score), kept)
+        return Prediction(sigmoid(prediction.score, self.slope, self.intercept), kept)
 
     def is_marked(self, finding: Finding) -> bool:
         return finding.score > self.operating_points[finding.kind]

@@ -7,9 +7,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from mammocad.core.records import Case, FindingKind, Outcome
+from mammocad.core.records import FINDING_KINDS, Case, FindingKind, Outcome
 from mammocad.metrics.curves import Curve, Ranking
-from mammocad.metrics.matching import Matches, match, overlap_rule
+from mammocad.metrics.matching import Matches, Target, match, overlap_rule
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
@@ -31,8 +31,10 @@ def picture_key(case: Case) -> str:
     return case.content or case.image
 
 
-def reported_kinds(outcomes: Iterable[Outcome]) -> set[FindingKind]:
-    return {finding.kind for outcome in outcomes for finding in outcome.prediction.findings}
+def counted_kinds(outcomes: Iterable[Outcome]) -> list[FindingKind]:
+    """Calcifications count for a model that ever reports one. Masses always do: finding none scores 0."""
+    reported = {finding.kind for outcome in outcomes for finding in outcome.prediction.findings}
+    return [kind for kind in FINDING_KINDS if kind == "mass" or kind in reported]
 
 
 class Cohort:
@@ -57,8 +59,8 @@ class Cohort:
             self._matches[kind] = [(outcome, match(outcome, kind, self._rule)) for outcome in marked]
         return self._matches[kind]
 
-    def image_roc(self) -> Curve:
-        return self._roc([[outcome] for outcome in self.outcomes])
+    def image_roc(self, counts: Callable[[Outcome], bool] = lambda _: True) -> Curve:
+        return self._roc([outcome] for outcome in self.outcomes if counts(outcome))
 
     def breast_roc(self) -> Curve:
         return self._roc(self.breasts)
@@ -70,14 +72,21 @@ class Cohort:
             scored[any(view.case.malignant for view in views)].append((score, self.patient(views[0])))
         return Curve.roc(Ranking.of(scored[True]), Ranking.of(scored[False]))
 
-    def froc(self, kind: FindingKind, *, lesion_free_only: bool = False) -> Curve:
-        """With `lesion_free_only`, false positives and images are counted only where there is no such lesion."""
+    def froc(
+        self,
+        kind: FindingKind,
+        *,
+        counts: Callable[[Outcome, Target], bool] = lambda *_: True,
+        lesion_free_only: bool = False,
+    ) -> Curve:
+        """`counts` chooses the lesions. `lesion_free_only` counts false positives only on images without any."""
         hits, false_positives, targets, images = [], [], [], []
         for outcome, matches in self.matches(kind):
             patient = self.patient(outcome)
-            targets += [patient] * len(matches.targets)
-            hits += [(finding.score, patient) for finding in matches.found_by if finding]
-            if not (lesion_free_only and matches.targets):
+            chosen = [finding for target, finding in matches.pairs if counts(outcome, target)]
+            targets += [patient] * len(chosen)
+            hits += [(finding.score, patient) for finding in chosen if finding]
+            if not (lesion_free_only and matches.pairs):
                 images.append(patient)
                 false_positives += [(finding.score, patient) for finding in matches.false_positives]
         return Curve(

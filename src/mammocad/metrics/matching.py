@@ -1,5 +1,6 @@
 """Which finding hits which lesion in one image."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -21,6 +22,10 @@ class Target:
     region: shapely.Geometry
     outlined: bool
 
+    def diameter_mm(self, pixel_mm: float) -> float:
+        """Of the disc with the same area."""
+        return 2 * math.sqrt(self.region.area / math.pi) * pixel_mm
+
 
 HitRule = Callable[[Finding, Target], float | None]
 """How well a finding fits a target (more is better), or None if it is no hit."""
@@ -28,10 +33,9 @@ HitRule = Callable[[Finding, Target], float | None]
 
 @dataclass(frozen=True, slots=True)
 class Matches:
-    """`found_by[i]` is the finding that hit `targets[i]`, or None for a miss."""
+    """`pairs` holds each target with the finding that hit it, or None for a miss."""
 
-    targets: tuple[Target, ...]
-    found_by: tuple[Finding | None, ...]
+    pairs: tuple[tuple[Target, Finding | None], ...]
     false_positives: tuple[Finding, ...]
 
 
@@ -101,4 +105,4 @@ def match(outcome: Outcome, kind: FindingKind, rule: HitRule) -> Matches:
             found_by[max(fits, key=fits.__getitem__)] = finding
         else:
             false_positives.append(finding)
-    return Matches(targets, tuple(found_by), tuple(false_positives))
+    return Matches(tuple(zip(targets, found_by, strict=True)), tuple(false_positives))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from mammocad.core.records import Outcome
 from mammocad.core.settings.evaluate import EvaluateSettings
 from mammocad.metrics.bootstrap import interval
-from mammocad.metrics.cohort import Cohort, by_dataset, picture_key, reported_kinds
+from mammocad.metrics.cohort import Cohort, by_dataset, counted_kinds, picture_key
 from mammocad.metrics.summary import rates_of
 
 
@@ -34,7 +34,7 @@ def paired_differences(
     """
     answers = {picture_key(outcome.case): outcome.prediction for outcome in baseline}
     shared = (outcome for outcome in challenger if picture_key(outcome.case) in answers)
-    new_kinds, old_kinds = reported_kinds(challenger), reported_kinds(baseline)
+    new_kinds, old_kinds = counted_kinds(challenger), counted_kinds(baseline)
     differences = {}
     for dataset, outcomes in by_dataset(shared).items():
         counterparts = (replace(outcome, prediction=answers[picture_key(outcome.case)]) for outcome in outcomes)

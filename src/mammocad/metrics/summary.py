@@ -8,16 +8,26 @@ import numpy as np
 from mammocad.core.records import FindingKind, Outcome
 from mammocad.core.settings.evaluate import EvaluateSettings
 from mammocad.metrics.bootstrap import Floats, Statistic, Weights, interval, observed, ratio, resampled
-from mammocad.metrics.cohort import Cohort, by_dataset, reported_kinds
+from mammocad.metrics.cohort import Cohort, by_dataset, counted_kinds
 from mammocad.metrics.curves import Curve
 from mammocad.metrics.matching import dice
 
 MEAN_FPIS = (0.1, 0.25, 0.5, 1.0, 2.0)
 FPIS = (*MEAN_FPIS, 4.0)
+PLURALS: dict[FindingKind, str] = {"mass": "masses", "calcification": "calcifications"}
 
 
 def tpr_name(fpi: float) -> str:
     return f"tpr_at_{fpi:g}_fpi".replace(".", "_")
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    """A rate and its 95% interval."""
+
+    value: float
+    low: float
+    high: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,9 +52,12 @@ class Rates:
             for name, column in zip(names, np.atleast_2d(table.T), strict=True)
         }
 
+    def estimates(self, settings: EvaluateSettings) -> dict[str, Estimate]:
+        samples = self.resampled(settings)
+        return {name: Estimate(value, *interval(samples[name]).tolist()) for name, value in self.observed().items()}
+
 
 def rates_of(cohort: Cohort, kinds: Collection[FindingKind], settings: EvaluateSettings) -> Rates:
-    """`kinds` are those that the model reports. Masses count regardless: a model that finds none scores 0."""
     rocs = {"breast_auc": cohort.breast_roc(), "image_auc": cohort.image_roc()}
     frocs = {"": cohort.froc("mass")}
     if settings.mass_free_fpi:
@@ -72,7 +85,7 @@ def _mean_dice(cohort: Cohort) -> Statistic | None:
     found = [
         (cohort.patient(outcome), dice(finding.outline, target.region))
         for outcome, matches in cohort.matches("mass")
-        for target, finding in zip(matches.targets, matches.found_by, strict=True)
+        for target, finding in matches.pairs
         if finding and target.outlined
     ]
     if not found:
@@ -93,30 +106,26 @@ def _counts(cohort: Cohort, kinds: Collection[FindingKind]) -> dict[str, float]:
         "breasts": len(cohort.breasts),
         "positive_breasts": sum(any(view.case.malignant for view in views) for views in cohort.breasts),
     }
-    counted: dict[FindingKind, str] = {"mass": "masses", "calcification": "calcifications"}
-    for kind, plural in counted.items():
-        if (kind == "mass" or kind in kinds) and (images := cohort.matches(kind)):
-            counts[plural] = sum(len(matches.targets) for _, matches in images)
+    for kind in kinds:
+        if images := cohort.matches(kind):
+            counts[PLURALS[kind]] = sum(len(matches.pairs) for _, matches in images)
             counts[f"{kind}_froc_images"] = len(images)
     return counts
 
 
 def point_metrics(outcomes: Sequence[Outcome], settings: EvaluateSettings) -> dict[str, float]:
     """Counts and rates over all data sets pooled, without intervals."""
-    cohort, kinds = Cohort(outcomes, settings.min_dice), reported_kinds(outcomes)
+    cohort, kinds = Cohort(outcomes, settings.min_dice), counted_kinds(outcomes)
     return _counts(cohort, kinds) | rates_of(cohort, kinds, settings).observed()
 
 
 def summarise(outcomes: Sequence[Outcome], settings: EvaluateSettings) -> dict[str, dict[str, float]]:
     """By data set: counts, and each rate with `_low` and `_high`. What does not apply is left out."""
-    kinds = reported_kinds(outcomes)
+    kinds = counted_kinds(outcomes)
     summary = {}
     for dataset, own in by_dataset(outcomes).items():
         cohort = Cohort(own, settings.min_dice)
-        rates = rates_of(cohort, kinds, settings)
-        samples = rates.resampled(settings)
         summary[dataset] = _counts(cohort, kinds)
-        for name, value in rates.observed().items():
-            low, high = interval(samples[name]).tolist()
-            summary[dataset] |= {name: value, f"{name}_low": low, f"{name}_high": high}
+        for name, rate in rates_of(cohort, kinds, settings).estimates(settings).items():
+            summary[dataset] |= {name: rate.value, f"{name}_low": rate.low, f"{name}_high": rate.high}
     return summary
