@@ -17,6 +17,7 @@ import psutil
 from pydantic import JsonValue, TypeAdapter, ValidationError
 
 from mammocad.core.errors import UserError
+from mammocad.core.model import ModelName
 from mammocad.core.records import DatasetInfo
 from mammocad.core.storage import file_digest
 
@@ -32,7 +33,7 @@ Answer = dict[str, Any]
 @dataclass(frozen=True, slots=True)
 class Manifest:
     format_version: int
-    model: str
+    model: ModelName
     content_hash: str
     package: str
     sources: dict[str, str]

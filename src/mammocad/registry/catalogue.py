@@ -18,6 +18,7 @@ CONTENT_TAG, HISTORY_PREFIX = "content_hash", "history."
 class Version:
     model: str
     number: int
+    run_id: str
     tags: dict[str, str]
 
     @property
@@ -88,7 +89,7 @@ def read_entry(store: Store, model: str) -> Entry | None:
         if not found:
             return None
         rows = client.search_model_versions(f"name = '{name}'")
-    versions = [Version(model, int(row.version), dict(row.tags)) for row in rows if CONTENT_TAG in row.tags]
+    versions = [Version(model, int(row.version), row.run_id, dict(row.tags)) for row in rows if CONTENT_TAG in row.tags]
     events = [text for key, text in sorted(found[0].tags.items()) if key.startswith(HISTORY_PREFIX)]
     return Entry(
         model,

@@ -64,7 +64,7 @@ def register(
             tags |= {"verdict": "not gated"}
             source = f"{run.artifact_uri}/model"
             created = client.create_model_version(name, source, run.id, tags, description=description)
-            version = Version(card.model, int(created.version), tags)
+            version = Version(card.model, int(created.version), run.id, tags)
             client.update_run(run.id, name=f"{card.model} v{version.number}, {tags['datasets']}")
         client.set_registered_model_alias(name, CHALLENGER, str(version.number))
         is_champion = _crown_if_first(store, entry, version)

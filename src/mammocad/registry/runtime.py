@@ -5,13 +5,19 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
 from mammocad.core.errors import UserError
+from mammocad.core.mammogram import Mammogram
 from mammocad.core.records import Finding, ReadHints
 from mammocad.core.settings.prepare import PrepareSettings
 from mammocad.core.storage import read_json
 from mammocad.experiments.card import WEIGHTS
 from mammocad.experiments.loading import load_model
 from mammocad.imaging.errors import NotAnImage
+from mammocad.imaging.geometry import scaled_frame
 from mammocad.imaging.read import read_mammogram
 from mammocad.metrics.calibration import Calibration
 from mammocad.registry.bundle import CALIBRATION, MANIFEST, SYNTHETIC_WARNING, Answer, Manifest
@@ -31,8 +37,8 @@ class Scorer:
     def score(self, source: Path | bytes, options: dict[str, Any]) -> Answer:
         """Never raises for a bad image, and may be called from several threads.
 
-        Options, none required: `file` (a label), `pixel_mm`, `hints` (the fields of `ReadHints`), and `raw`, for scores
-        as out-of-fold predictions hold them: not calibrated, with every finding.
+        Options, none required: `file` (a label), `pixel_mm`, `hints` (the fields of `ReadHints`); `raw`, for scores
+        as out-of-fold predictions hold them, not calibrated and with every finding; `heat_map`, to add that array.
         """
         name = options.get("file")
         try:
@@ -68,10 +74,13 @@ class Scorer:
         )
         with self.turn:
             prediction = self.model.predict(mammogram)
+            heat = (
+                {"heat_map": _over_file(self.model.heat_map(mammogram), mammogram)} if options.get("heat_map") else {}
+            )
         raw = options.get("raw", False)
         if not raw:
             prediction = self.calibration.apply(prediction)
-        return {
+        return heat | {
             "score": float(prediction.score),
             "laterality": mammogram.acquisition.laterality,
             "view": mammogram.acquisition.view,
@@ -81,6 +90,14 @@ class Scorer:
                 _described(finding, not raw and self.calibration.is_marked(finding)) for finding in prediction.findings
             ],
         }
+
+
+def _over_file(heat: NDArray[np.float32], mammogram: Mammogram) -> NDArray[np.float32]:
+    """A map that covers the prepared picture, on the pixels of the file as given."""
+    rows, columns = mammogram.pixels.shape
+    frame = scaled_frame(mammogram.frame, columns / heat.shape[1], rows / heat.shape[0])
+    to_file = np.array([[frame.step_x, 0, frame.origin_x], [0, frame.step_y, frame.origin_y]])
+    return np.asarray(cv2.warpAffine(heat, to_file, (frame.file_columns, frame.file_rows)), np.float32)
 
 
 def _described(finding: Finding, marked: bool) -> dict[str, Any]:

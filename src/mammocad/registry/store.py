@@ -110,6 +110,15 @@ class Store:
             raise UserError(f"{database}: cannot use this MLflow store: {error}") from error
 
 
+def study_root() -> Path:
+    """The nearest folder, from the current one up, with a study's settings or store; else the current one."""
+    here = Path.cwd()
+    marked = (
+        folder for folder in (here, *here.parents) for name in ("params.yaml", "mlflow.db") if (folder / name).is_file()
+    )
+    return next(marked, here)
+
+
 def open_store(root: Path) -> Store:
     """MLFLOW_TRACKING_URI, else the study's mlflow.db."""
     study = _lasting_root(root.resolve())

@@ -1,0 +1,163 @@
+"""The commands that compare, promote and list registered models."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from mammocad.cli.console import progress_bar, say, warn
+from mammocad.core.errors import UserError
+from mammocad.core.progress import Progress
+
+if TYPE_CHECKING:
+    from mammocad.core.settings.params import Params
+    from mammocad.registry.gate import Gate
+    from mammocad.registry.verdict import Verdict
+
+Model = Annotated[str | None, typer.Argument(help="cascade, curriculum or dense. By default every registered model.")]
+Number = Annotated[int | None, typer.Option("--version", help="Take this version in place of the challenger.")]
+Markdown = Annotated[Path | None, typer.Option(help="Also write the table to this file, for a pull request.")]
+Reason = Annotated[str, typer.Option(help="Why; recorded in the model's history.")]
+
+
+def gate(
+    model: Model = None,
+    number: Number = None,
+    metrics: Annotated[Path | None, typer.Option(help="Judge this metrics file, with no registry.")] = None,
+    baseline: Annotated[Path | None, typer.Option(help="The metrics file that --metrics is held to.")] = None,
+    markdown: Markdown = None,
+) -> None:
+    """Compare challenger with champion. Exit 0: passed; 1: regression; 2: cannot compare."""
+    from mammocad.registry.file_gate import gate_files
+    from mammocad.registry.verdict import worst
+
+    with _failing_as_cannot_compare():
+        if metrics is None and baseline is None:
+            with progress_bar() as progress:
+                verdicts = _registry_gate(model, number, progress).check(model, number)
+        elif metrics is None or baseline is None or number is not None:
+            raise UserError("--metrics and --baseline go together, and without --version")
+        else:
+            verdicts = gate_files(metrics, baseline, _params().gate, model)
+        _show(verdicts, markdown)
+    raise typer.Exit(worst(verdict.status for verdict in verdicts).value)
+
+
+def promote(
+    model: Model = None,
+    number: Number = None,
+    force: Annotated[bool, typer.Option("--force", help="Promote whatever the verdict. Needs --reason.")] = False,
+    reason: Reason = "",
+    markdown: Markdown = None,
+) -> None:
+    """Make the challenger champion if it passes the gate. Exit codes are the gate's."""
+    from mammocad.registry import promotion
+    from mammocad.registry.verdict import worst
+
+    with _failing_as_cannot_compare():
+        with progress_bar() as progress:
+            results = promotion.promote(
+                _registry_gate(model, number, progress), model, number, force=force, reason=reason
+            )
+        try:
+            _show([result.verdict for result in results], markdown)
+        finally:
+            say("\n".join(result.message for result in results))
+    raise typer.Exit(worst(result.status for result in results).value)
+
+
+def rollback(
+    model: Annotated[str | None, typer.Argument(help="By default, the models of the latest promotion.")] = None,
+    reason: Reason = "",
+) -> None:
+    """Restore the champion before the present one. Exit 2 if there is none."""
+    from mammocad.pipeline.study import Study
+    from mammocad.registry import promotion
+    from mammocad.registry.store import open_store
+
+    with _failing_as_cannot_compare():
+        for version in promotion.rollback(open_store(Study.find().root), model, reason):
+            say(f"{version.model} version {version.number} is champion again.")
+
+
+def versions(
+    model: Model = None,
+    as_json: Annotated[bool, typer.Option("--json", help="One object a model, with all its settings.")] = False,
+) -> None:
+    """List each version's commit, data hash, settings and verdict, and the history of champions."""
+    from mammocad.registry.catalogue import read_entries
+    from mammocad.registry.listing import describe_entry, entry_text
+    from mammocad.registry.store import open_store, study_root
+
+    store = open_store(study_root())
+    described = [describe_entry(store, entry) for entry in read_entries(store, model)]
+    say("\n".join(map(json.dumps, described)) if as_json else "\n\n".join(map(entry_text, described)))
+
+
+def evaluate_registered(
+    path: Path, model: str | None, name: str | None = None, as_json: bool = False, skip_unreadable: bool = False
+) -> None:
+    """Measure a registered model on another data set, and log the run."""
+    from mammocad.datasets.layouts import read_dataset
+    from mammocad.registry.bundle import SYNTHETIC_WARNING
+    from mammocad.registry.external import evaluate_external, log_external
+    from mammocad.registry.listing import metrics_text
+    from mammocad.registry.locate import locate
+    from mammocad.registry.store import open_store, study_root
+
+    store, settings = open_store(study_root()), _params().evaluate
+    logged = locate(store, model)
+    if logged.manifest.synthetic:
+        warn(SYNTHETIC_WARNING)
+    with progress_bar() as progress:
+        dataset = read_dataset(path, name, progress)
+        result = evaluate_external(logged, dataset, settings, skip_unreadable=skip_unreadable, progress=progress)
+    for problem in result.left_out:
+        warn(f"Left out {problem}")
+    say(json.dumps({logged.manifest.model: result.metrics}, indent=2) if as_json else metrics_text(result.metrics))
+    if store.exists:
+        log_external(store, logged, result, settings)
+
+
+@contextmanager
+def _failing_as_cannot_compare() -> Iterator[None]:
+    """Exit code 1 is kept for a regression."""
+    try:
+        yield
+    except (UserError, OSError) as error:
+        warn(f"Error: {error}")
+        raise typer.Exit(2) from error
+
+
+def _params() -> "Params":
+    """The study's settings, or the defaults outside one."""
+    from mammocad.core.settings.params import Params
+    from mammocad.pipeline.study import Study
+    from mammocad.registry.store import study_root
+
+    study = Study(study_root())
+    return study.params if study.params_file.is_file() else Params()
+
+
+def _registry_gate(model: str | None, number: int | None, progress: Progress) -> "Gate":
+    from mammocad.pipeline.study import Study
+    from mammocad.registry.gate import Gate
+    from mammocad.registry.store import open_store
+
+    if number is not None and model is None:
+        raise UserError("--version needs the model's name")
+    study = Study.find()
+    return Gate(open_store(study.root), study.data, study.params.gate, study.params.evaluate, progress)
+
+
+def _show(verdicts: Sequence["Verdict"], markdown: Path | None) -> None:
+    from mammocad.core.storage import atomic
+    from mammocad.registry.verdict_text import as_markdown, as_text
+
+    say(as_text(verdicts))
+    if markdown is not None:
+        with atomic(markdown) as partial:
+            partial.write_text(as_markdown(verdicts), encoding="utf-8")

@@ -1,0 +1,70 @@
+"""The command that scores files with a registered model."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from mammocad.cli.console import progress_bar, say, warn
+from mammocad.core.errors import UserError
+
+MODEL_HELP = "cascade, dense@challenger, dense/3, a model URI or folder. By default the champion of dense."
+
+
+def score(
+    paths: Annotated[list[Path], typer.Argument(help="Image files, or folders of them.", readable=False)],
+    model: Annotated[str | None, typer.Option(metavar="URI", help=MODEL_HELP)] = None,
+    pixel_mm: Annotated[float | None, typer.Option(help="The size of a pixel, in place of the files' own.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="One object an image, a line each.")] = False,
+    out: Annotated[Path | None, typer.Option(help="Write overlays, tables and DICOM results here.")] = None,
+    heat_maps: Annotated[bool, typer.Option("--heat-maps", help="With --out, a heat map an image too.")] = False,
+) -> None:
+    """Score mammograms. Exit 1 if any image failed."""
+    from mammocad.imaging.files import find_images
+    from mammocad.imaging.spacing import checked_spacing
+    from mammocad.registry.bundle import SYNTHETIC_WARNING
+    from mammocad.registry.locate import locate
+    from mammocad.registry.scoring import Outputs, score_files
+    from mammocad.registry.store import open_store, study_root
+
+    if heat_maps and out is None:
+        raise UserError("--heat-maps needs --out")
+    if pixel_mm is not None:
+        checked_spacing(pixel_mm, "given")
+    logged = locate(open_store(study_root()), model)
+    outputs = None if out is None else Outputs(out, heat_maps)
+    found, passed_over = find_images(paths)
+    files = [file for file in found if file in paths or outputs is None or not outputs.made(file)]
+    if passed_over:
+        warn(f"Files passed over because they hold no image: {len(passed_over)}")
+    if not files:
+        raise UserError(f"{', '.join(map(str, paths))}: no images found")
+    if out is not None:
+        out.mkdir(parents=True, exist_ok=True)
+    if logged.manifest.synthetic:
+        warn(SYNTHETIC_WARNING)
+
+    failed = 0
+    with progress_bar() as progress:
+        for answer in score_files(logged.start(), files, pixel_mm, outputs, progress):
+            if as_json:
+                say(json.dumps(answer))
+            if answer["error"]:
+                failed += 1
+                warn(f"Error: {answer['error']}")
+            elif not as_json:
+                say(_line(answer))
+    raise typer.Exit(1 if failed else 0)
+
+
+def _line(answer: dict[str, Any]) -> str:
+    marked = [
+        f"{finding['kind']} {finding['score']:.2f} at {[round(edge) for edge in finding['box']]}"
+        for finding in answer["findings"]
+        if finding["marked"]
+    ]
+    view = " ".join(filter(None, (answer["laterality"], answer["view"])))
+    spacing = f"{answer['pixel_mm']:g} mm ({answer['pixel_mm_source']})"
+    parts = (f"score {answer['score']:.3f}", view, spacing, ", ".join(marked) or "nothing marked")
+    return f"{answer['file']}: {'; '.join(filter(None, parts))}"

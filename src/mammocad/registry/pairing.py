@@ -1,0 +1,51 @@
+"""The images on which two registered models can be compared fairly."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from mammocad.core.errors import UserError
+from mammocad.core.progress import Progress
+from mammocad.core.records import Case, Outcome
+from mammocad.datasets.store import load_datasets
+from mammocad.registry.bundle import LoggedModel
+from mammocad.registry.predictions import logged_outcomes, predict_cases, roster_of
+
+
+@dataclass(frozen=True, slots=True)
+class Side:
+    logged: list[Outcome]
+    paired: list[Outcome]
+    """On the shared images, with the newer labels."""
+
+
+def pair(newer: LoggedModel, older: LoggedModel, data_folder: Path, progress: Progress) -> tuple[Side, Side]:
+    """Of the images that either was evaluated on, those for which both have a prediction or can make an honest one.
+
+    An out-of-fold prediction is honest as it stands. A new one is made only for a patient the model never trained on.
+    """
+    models = newer, older
+    logged = [logged_outcomes(model) for model in models]
+    answers = [{outcome.case.content: outcome for outcome in outcomes} for outcomes in logged]
+    truth = {outcome.case.content: outcome.case for outcome in logged[0]}
+    if answers[0].keys() != answers[1].keys():
+        on_disk = [(case, dataset.root / case.path) for dataset in load_datasets(data_folder) for case in dataset.cases]
+        missing = [
+            _predictable(model, on_disk, other.keys() - own.keys())
+            for model, own, other in zip(models, answers, reversed(answers), strict=True)
+        ]
+        for model, own, cases in zip(models, answers, missing, strict=True):
+            outcomes, errors = predict_cases(model, cases, progress)
+            if errors:
+                raise UserError(f"{errors[0]} ({len(errors)} of the {len(cases)} images to pair on failed)")
+            own |= {outcome.case.content: outcome for outcome in outcomes}
+        roster = roster_of(newer)
+        truth |= {case.content: roster.pseudonymised(case) for case, _ in missing[0]}
+    shared = [content for content in truth if content in answers[1]]
+    new, old = ([replace(own[content], case=truth[content]) for content in shared] for own in answers)
+    return Side(logged[0], new), Side(logged[1], old)
+
+
+def _predictable(model: LoggedModel, on_disk: Sequence[tuple[Case, Path]], wanted: set[str]) -> list[tuple[Case, Path]]:
+    seen = roster_of(model).seen([case for case, _ in on_disk])
+    return [(case, path) for case, path in on_disk if case.content in wanted and case.patient_key not in seen]

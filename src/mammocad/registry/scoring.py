@@ -1,0 +1,82 @@
+"""Files and folders through a registered model, and what `score --out` writes."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from mammocad.core.errors import UserError
+from mammocad.core.progress import Progress, silent
+from mammocad.core.records import Finding
+from mammocad.core.storage import atomic
+from mammocad.registry.batch import in_parallel
+from mammocad.registry.bundle import Answer, Runtime
+
+OVERLAY, HEAT_MAP = ".overlay.png", ".heat.png"
+
+
+@dataclass(frozen=True, slots=True)
+class Outputs:
+    folder: Path
+    heat_maps: bool = False
+
+    def made(self, path: Path) -> bool:
+        """Whether an earlier run wrote this picture, so that scoring a folder twice does not score its overlays."""
+        return path.name.endswith((OVERLAY, HEAT_MAP)) and path.resolve().is_relative_to(self.folder.resolve())
+
+
+def score_files(
+    runtime: Runtime,
+    files: Sequence[Path],
+    pixel_mm: float | None = None,
+    outputs: Outputs | None = None,
+    progress: Progress = silent,
+) -> Iterator[Answer]:
+    """An answer for each file, in order. Outputs mirror the files' folders, so equal names cannot collide."""
+    top = os.path.commonpath([os.path.dirname(os.path.abspath(file)) for file in files])  # noqa: PTH100, PTH120
+
+    def score(file: Path) -> Answer:
+        heat_map = outputs is not None and outputs.heat_maps
+        answer = runtime.score(file, {"file": str(file), "pixel_mm": pixel_mm, "heat_map": heat_map})
+        if outputs is not None and not answer["error"]:
+            try:
+                _write_pictures(file, answer, outputs.folder / os.path.relpath(file, top))
+            except (UserError, OSError) as error:
+                answer |= {
+                    "error": f"{file}: scored, but its outputs were not written: {error}",
+                    "error_kind": "output",
+                }
+        return answer
+
+    rows = []
+    for answer in in_parallel(score, files, "Scoring", progress):
+        yield answer
+        if outputs is not None:
+            rows.append(answer | {"findings": [finding | {"outline": []} for finding in answer["findings"]]})
+    if outputs is not None:
+        from mammocad.registry.breasts import breast_key
+        from mammocad.reporting.score_tables import write_score_tables
+
+        write_score_tables(outputs.folder, rows, [breast_key(file) for file in files])
+
+
+def _write_pictures(file: Path, answer: Answer, base: Path) -> None:
+    from mammocad.imaging.read import read_picture
+    from mammocad.reporting.dicom_results import write_dicom_results
+    from mammocad.reporting.overlays import write_overlay
+
+    if (heat := answer.pop("heat_map", None)) is not None:
+        with atomic(base.with_name(base.name + HEAT_MAP)) as partial:
+            partial.write_bytes(cv2.imencode(".png", np.rint(heat * 255).astype(np.uint8))[1].tobytes())
+    note = "trained on synthetic phantoms" if answer["synthetic"] else ""
+    write_overlay(base.with_name(base.name + OVERLAY), read_picture(file).pixels, answer, note)
+    marked = [
+        Finding(finding["kind"], finding["score"], tuple(map(tuple, finding["outline"])))
+        for finding in answer["findings"]
+        if finding["marked"]
+    ]
+    model = f"{answer['model']}, {note}" if note else answer["model"]
+    write_dicom_results(file, marked, answer["score"], model, base.parent, base.name)
