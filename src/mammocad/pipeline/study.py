@@ -7,6 +7,9 @@ from pathlib import Path
 from mammocad.core.errors import UserError
 from mammocad.core.settings.params import Params, load_params
 
+LEFT_OUT = "left-out.txt"
+"""Stands alone in the folder of a model that the data cannot train, and says why."""
+
 
 @dataclass(frozen=True)
 class Study:
@@ -43,6 +46,10 @@ class Study:
         return self.root / "work"
 
     @property
+    def commands(self) -> Path:
+        return self.work / "bin"
+
+    @property
     def prepared(self) -> Path:
         return self.work / "prepared"
 
@@ -68,6 +75,10 @@ class Study:
         return self.reports / "plots"
 
     @property
+    def figures(self) -> Path:
+        return self.reports / "figures"
+
+    @property
     def report_file(self) -> Path:
         return self.reports / "report.html"
 
@@ -75,8 +86,12 @@ class Study:
         return self.work / "code" / f"{stage}.txt"
 
     def cache(self, model: str) -> Path:
-        """The cascade's candidates, or a network's patch table."""
-        return self.work / "caches" / model
+        """The cascade's candidates, or the networks' patch table."""
+        return self.work / ("candidates" if model == "cascade" else "patches")
+
+    def cache_key_file(self, model: str) -> Path:
+        """Names what the model's cache was made from, so that one stage definition can depend on either cache."""
+        return self.work / "cache-keys" / f"{model}.txt"
 
     def tuning_file(self, model: str) -> Path:
         return self.work / "tuning" / f"{model}.json"
@@ -86,3 +101,12 @@ class Study:
 
     def model_folder(self, model: str) -> Path:
         return self.root / "models" / model
+
+
+def current_params() -> Params:
+    """The settings of the study around the current folder or, outside any, the defaults."""
+    try:
+        study = Study.find()
+    except UserError:
+        return Params()
+    return study.params

@@ -1,9 +1,14 @@
 """params.yaml as a whole."""
 
 from pathlib import Path
+from typing import Any, Self
 
+from pydantic import Field, ValidationError, field_validator, model_validator
 from ruamel.yaml import YAML
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
+from mammocad.core.errors import UserError
+from mammocad.core.model import MODEL_NAMES, ModelName
 from mammocad.core.settings.base import Section
 from mammocad.core.settings.cascade import CandidateSettings, CascadeSettings
 from mammocad.core.settings.evaluate import EvaluateSettings
@@ -13,9 +18,15 @@ from mammocad.core.settings.prepare import PrepareSettings
 from mammocad.core.settings.split import SplitSettings
 from mammocad.core.settings.tune import TuneSettings
 
+STUDY_FORMAT = 1
+
 
 class Params(Section):
-    seed: int = 0
+    format: int = Field(STUDY_FORMAT, ge=1)
+    """The version of the study's layout. Leave it as it is."""
+    models: tuple[ModelName, ...] = Field(MODEL_NAMES, min_length=1)
+    """The models to train, of cascade, curriculum and dense."""
+    seed: int = Field(0, ge=0, lt=2**31)
     """Seeds training and searches. The split has a seed of its own."""
     prepare: PrepareSettings = PrepareSettings()
     split: SplitSettings = SplitSettings()
@@ -28,6 +39,73 @@ class Params(Section):
     evaluate: EvaluateSettings = EvaluateSettings()
     gate: GateSettings = GateSettings()
 
+    @field_validator("format")
+    @classmethod
+    def _is_known(cls, version: int) -> int:
+        if version > STUDY_FORMAT:
+            raise ValueError(f"this mammocad reads study formats up to {STUDY_FORMAT}, not {version}; upgrade it")
+        return version
+
+    @field_validator("models")
+    @classmethod
+    def _are_distinct(cls, models: tuple[ModelName, ...]) -> tuple[ModelName, ...]:
+        if len(set(models)) < len(models):
+            raise ValueError("a model is listed twice")
+        return models
+
+    @model_validator(mode="after")
+    def _spaces_fit_their_models(self) -> Self:
+        for model in self.models:
+            search = self.tune.of(model)
+            for key, dimension in search.space.items() if search.trials else ():
+                for value in dimension.extremes:
+                    try:
+                        overridden(getattr(self, model), {key: value})
+                    except ValidationError as error:
+                        raise ValueError(f"tune.{model}.space: {describe(error)}") from None
+                    except (LookupError, TypeError, ValueError):
+                        raise ValueError(f"tune.{model}.space: {model} has no setting {key}") from None
+        return self
+
+
+def overridden(section: Section, values: dict[str, Any]) -> Any:
+    """The section with other values under these dotted keys, validated again. A number in a key indexes a list."""
+    tree = section.model_dump(mode="json")
+    for key, value in values.items():
+        *parents, last = (int(part) if part.isdecimal() else part for part in key.split("."))
+        branch: Any = tree
+        for parent in parents:
+            branch = branch[parent]
+        branch[last] = value
+    return type(section).model_validate(tree)
+
+
+def describe(error: ValidationError) -> str:
+    """The first fault, in one line."""
+    fault = error.errors()[0]
+    if fault["type"] == "extra_forbidden":
+        cause = "no such setting"
+    elif fault["type"] == "value_error":
+        cause = str(fault["ctx"]["error"])
+    elif fault["type"] == "missing":
+        cause = "missing"
+    else:
+        cause = f"{'should hold named settings' if fault['type'] == 'model_type' else fault['msg']}"
+        cause += f", not {fault['input']!r:.80}"
+    return ": ".join(filter(None, (".".join(map(str, fault["loc"])), cause)))
+
+
+def read_yaml(path: Path, yaml: YAML) -> Any:
+    try:
+        return yaml.load(path)
+    except MarkedYAMLError as error:
+        raise UserError(f"{path}, line {error.problem_mark.line + 1}: {error.problem}") from None
+    except (YAMLError, ValueError) as error:
+        raise UserError(f"{path}: {str(error).splitlines()[0]}") from None
+
 
 def load_params(path: Path) -> Params:
-    return Params.model_validate(YAML(typ="safe").load(path))
+    try:
+        return Params.model_validate(read_yaml(path, YAML(typ="safe")) or {})
+    except ValidationError as error:
+        raise UserError(f"{path}: {describe(error)}") from None

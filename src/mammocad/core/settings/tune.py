@@ -1,7 +1,96 @@
 """Hyperparameter searches."""
 
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_serializer, model_validator
+
+from mammocad.core.model import ModelName
 from mammocad.core.settings.base import Section
+from mammocad.core.settings.cascade import DEFAULT_SPACE
+from mammocad.core.settings.networks import DEFAULT_SPACES
+
+Choice = bool | int | float | str | None
+
+
+class Dimension(Section):
+    """The values that one setting may take: a range, whole if both ends are whole, or a list."""
+
+    low: int | float | None = None
+    high: int | float | None = None
+    log: bool = False
+    choices: tuple[Choice, ...] = ()
+
+    @model_validator(mode="after")
+    def _is_a_range_or_a_list(self) -> Self:
+        if self.choices and self.low is None and self.high is None:
+            return self
+        if self.choices or self.low is None or self.high is None:
+            raise ValueError("give either low and high, or choices")
+        if self.low > self.high or (self.log and self.low <= 0):
+            raise ValueError("low must not exceed high, and must be above 0 on a log scale")
+        return self
+
+    @model_serializer
+    def _as_written(self) -> dict[str, Any]:
+        return {"choices": self.choices} if self.choices else {"low": self.low, "high": self.high, "log": self.log}
+
+    @property
+    def extremes(self) -> tuple[Choice, ...]:
+        return self.choices or (self.low, self.high)
+
+
+def _dimensions(space: dict[str, Any]) -> dict[str, Dimension]:
+    return {key: Dimension.model_validate(values) for key, values in space.items()}
+
+
+class SearchSettings(Section):
+    """One model's search, run inside each fold and once more for the refit."""
+
+    trials: int = Field(0, ge=0)
+    """Trials that train the model, the first with its settings as they stand. 0 switches the search off."""
+    inner_folds: int = Field(2, ge=2, le=20)
+    """Folds within a search's own patients. A trial that lags after one of them is pruned."""
+    metric: Literal["tpr_mean", "breast_auc", "image_auc"] = "breast_auc"
+    """What the search maximises."""
+    min_gain: float = Field(0.03, ge=0, le=1)
+    """How far a trial must beat the first to replace it, since the best of many noisy trials flatters itself."""
+    space: dict[str, Dimension] = Field(default_factory=dict)
+    """Dotted keys of the model's section, each with {low, high, log} or {choices}."""
+
+
+class CurriculumSearch(SearchSettings):
+    """The curriculum network's search."""
+
+    space: dict[str, Dimension] = _dimensions(DEFAULT_SPACES["curriculum"])
+    """Dotted keys of the curriculum section, each with {low, high, log} or {choices}."""
+
+
+class DenseSearch(SearchSettings):
+    """The dense network's search."""
+
+    space: dict[str, Dimension] = _dimensions(DEFAULT_SPACES["dense"])
+    """Dotted keys of the dense section, each with {low, high, log} or {choices}."""
+
+
+class CascadeSearch(SearchSettings):
+    """The cascade's search."""
+
+    trials: int = Field(3, ge=0)
+    """Trials that fit the SVMs, the first with the settings as they stand. 0 switches the search off."""
+    metric: Literal["tpr_mean", "breast_auc", "image_auc"] = "tpr_mean"
+    """What the search maximises."""
+    space: dict[str, Dimension] = _dimensions(DEFAULT_SPACE)
+    """Dotted keys of the cascade section, each with {low, high, log} or {choices}."""
+    quick_trials: int = Field(6, ge=0)
+    """Further trials that keep the best SVMs and move only the settings that need no new fit."""
 
 
 class TuneSettings(Section):
-    """Hyperparameter searches."""
+    """Hyperparameter searches. No trial sees a patient whose prediction is reported."""
+
+    cascade: CascadeSearch = CascadeSearch()
+    curriculum: CurriculumSearch = CurriculumSearch()
+    dense: DenseSearch = DenseSearch()
+
+    def of(self, model: ModelName) -> SearchSettings:
+        return getattr(self, model)

@@ -1,0 +1,144 @@
+"""The entry points of the DVC stages."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from mammocad.cli.console import progress_bar, say
+
+if TYPE_CHECKING:
+    from mammocad.pipeline.study import Study
+
+Model = Annotated[Literal["cascade", "curriculum", "dense"], typer.Argument(help="The model.")]
+HEADLINES = ("breast_auc", "tpr_at_1_fpi", "tpr_mean")
+
+stages = typer.Typer(help="The other DVC stages. `dvc repro` calls them.", no_args_is_help=True, rich_markup_mode=None)
+
+
+def current_study() -> "Study":
+    from mammocad.pipeline.study import Study
+
+    return Study.find()
+
+
+def _say_all(lines: Iterable[object]) -> None:
+    for line in lines:
+        say(str(line))
+
+
+def tune(model: Model) -> None:
+    """Search for a model's settings inside each fold. Start it again to resume, or to add a worker."""
+    from mammocad.pipeline.tune import run
+
+    with progress_bar() as progress:
+        lines = run(current_study(), model, progress)
+    _say_all(lines)
+
+
+def train(model: Model) -> None:
+    """Cross-validate a model, and refit it on all training patients."""
+    from mammocad.pipeline.train import run
+
+    with progress_bar() as progress:
+        lines = run(current_study(), model, progress)
+    _say_all(lines)
+
+
+def evaluate(
+    model: Annotated[str | None, typer.Option(metavar="URI", help="A registered model, to run on --data.")] = None,
+    data: Annotated[Path | None, typer.Option(help="A data set that the model never trained on.")] = None,
+    name: Annotated[str | None, typer.Option(help="The name of that data set in the results.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the metrics as JSON.")] = False,
+    skip_unreadable: Annotated[bool, typer.Option("--skip-unreadable", help="Leave out unreadable images.")] = False,
+) -> None:
+    """Measure the study's models out of fold or, with --data, a registered model on another data set."""
+    if data is not None:
+        from mammocad.cli.registry_commands import evaluate_registered
+
+        evaluate_registered(data, model, name, as_json, skip_unreadable)
+    elif model is not None or name is not None:
+        raise typer.BadParameter("--model and --name need --data")
+    else:
+        _evaluate_study(as_json)
+
+
+def _evaluate_study(as_json: bool) -> None:
+    from mammocad.pipeline.evaluate import run
+
+    study = current_study()
+    evaluations = run(study)
+    if as_json:
+        say(study.metrics_file.read_text().rstrip())
+        return
+    for evaluation in evaluations:
+        for dataset, values in evaluation.metrics.items():
+            figures = ", ".join(_with_interval(values, name) for name in HEADLINES if name in values)
+            say(f"{evaluation.card.model} on {dataset}{' (synthetic)' * evaluation.card.synthetic}: {figures}")
+
+
+def _with_interval(values: dict[str, float], name: str) -> str:
+    interval = f" ({values[f'{name}_low']:.2f} to {values[f'{name}_high']:.2f})" if f"{name}_low" in values else ""
+    return f"{name} {values[name]:.2f}{interval}"
+
+
+@stages.command()
+def fingerprint() -> None:
+    """Check params.yaml and hash the code that each stage runs."""
+    from mammocad.pipeline.fingerprints import run
+
+    run(current_study())
+
+
+@stages.command()
+def split() -> None:
+    """Divide the patients, and check that models can learn from them."""
+    from mammocad.pipeline.split import run
+
+    _say_all(run(current_study()))
+
+
+@stages.command()
+def prepare() -> None:
+    """Turn each file into the picture that models see."""
+    from mammocad.pipeline.prepare import run
+
+    with progress_bar() as progress:
+        run(current_study(), progress)
+
+
+@stages.command()
+def candidates() -> None:
+    """Sift each image and describe its superpixels, for the cascade."""
+    from mammocad.pipeline.candidates import run
+
+    with progress_bar() as progress:
+        run(current_study(), progress)
+
+
+@stages.command()
+def patches() -> None:
+    """List the positions that the networks learn from."""
+    from mammocad.pipeline.patches import run
+
+    with progress_bar() as progress:
+        run(current_study(), progress)
+
+
+@stages.command()
+def report() -> None:
+    """Write the page that compares the models."""
+    from mammocad.pipeline.report import run
+
+    study = current_study()
+    run(study)
+    say(f"Report: {study.report_file}")
+
+
+@stages.command()
+def register() -> None:
+    """Log and register each model that MLflow does not hold yet."""
+    from mammocad.pipeline.register import run
+
+    _say_all(run(current_study()))

@@ -1,0 +1,103 @@
+"""Out-of-fold predictions and the refit, for any model."""
+
+import json
+import re
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from mammocad.core.mammogram import Sample
+from mammocad.core.model import CurvePoint
+from mammocad.core.progress import Progress, silent, tracked
+from mammocad.core.records import Case, Outcome
+from mammocad.core.storage import digest, read_json, write_json
+from mammocad.core.tables import read_records, write_records
+from mammocad.experiments.card import OUTCOMES, WEIGHTS
+from mammocad.experiments.cohort import REFIT, Part, samples_hash, select
+from mammocad.experiments.families import Family, Overrides, family_fingerprint
+from mammocad.experiments.workers import run_jobs
+
+
+@dataclass(frozen=True, slots=True)
+class CrossValidation:
+    outcomes: list[Outcome]
+    curves: dict[str, tuple[CurvePoint, ...]]
+    notes: tuple[str, ...]
+    weights: Path
+    """The refit's, inside the scratch folder."""
+    training_cases: list[Case]
+
+
+@dataclass(frozen=True, slots=True)
+class _FitLog:
+    curves: tuple[CurvePoint, ...]
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class _Fit:
+    """One training and its predictions. Its log is written last, and marks it as finished."""
+
+    family: Family
+    overrides: Overrides
+    training: list[Sample]
+    test: list[Sample]
+    folder: Path
+
+    def __call__(self, progress: Progress) -> _FitLog:
+        log = self.folder / "log.json"
+        if not log.exists():
+            trainer = self.family.trainer(self.overrides, self.folder / "checkpoints")
+            fitted = trainer.fit(self.training, self.family.params.seed, progress)
+            outcomes = [
+                Outcome(sample.case, trainer.predict(fitted.model, sample), sample.acquisition.pixel_mm)
+                for sample in tracked(self.test, "predicting", len(self.test), progress)
+            ]
+            write_records(self.folder / OUTCOMES, outcomes, Outcome)
+            (self.folder / WEIGHTS).mkdir(exist_ok=True)
+            fitted.model.save(self.folder / WEIGHTS)
+            write_json(log, _FitLog(fitted.curves, fitted.notes), _FitLog)
+        return read_json(log, _FitLog)
+
+
+def cross_validate(
+    family: Family,
+    samples: Sequence[Sample],
+    parts: Sequence[Part],
+    tuned: Mapping[str, Overrides],
+    scratch: Path,
+    progress: Progress = silent,
+) -> CrossValidation:
+    """Fit every part with the settings of its own search. Fits that `scratch` holds already are not repeated."""
+    code = family_fingerprint(family.name, "experiments.cross_validation")
+    fits: dict[str, _Fit] = {}
+    for part in parts:
+        overrides = tuned.get(part.name, {})
+        training, test = select(samples, part.training), select(samples, part.test)
+        key = digest(code, json.dumps(family.sections(overrides)), samples_hash(training), samples_hash(test))
+        fits[part.name] = _Fit(family, overrides, training, test, scratch / key)
+
+    # A single split's fold is its refit. Otherwise the refit is the longest job, so it starts first.
+    refit = fits.pop(REFIT)
+    twins = [name for name, fit in fits.items() if (fit.training, fit.overrides) == (refit.training, refit.overrides)]
+    jobs = fits if twins else {REFIT: refit, **fits}
+    refit_name = twins[0] if twins else REFIT
+
+    for stale in set(scratch.glob("*")) - {fit.folder for fit in jobs.values()}:
+        shutil.rmtree(stale)
+    results = run_jobs(list(jobs.items()), f"Training {family.name}", family.workers(), scratch, progress)
+    logs = dict(zip(jobs, results, strict=True))
+    logs = {name: logs[name] for name in fits} | {REFIT: logs[refit_name]}
+    return CrossValidation(
+        outcomes=[
+            replace(outcome, fold=index)
+            for index, fit in enumerate(fits.values())
+            for outcome in read_records(fit.folder / OUTCOMES, Outcome)
+        ],
+        curves={name: log.curves for name, log in logs.items()},
+        # Of notes that differ only in their counts, the refit's is kept.
+        notes=tuple({re.sub(r"\d+", "", note): note for log in logs.values() for note in log.notes}.values()),
+        weights=jobs[refit_name].folder / WEIGHTS,
+        training_cases=[sample.case for sample in refit.training],
+    )

@@ -1,0 +1,40 @@
+"""What tuning and training read from the stages before them."""
+
+from dataclasses import dataclass
+
+from mammocad.core.errors import UserError
+from mammocad.core.mammogram import Sample
+from mammocad.core.model import ModelName
+from mammocad.core.storage import read_json
+from mammocad.experiments.cohort import Part, data_hash, parts_of, select
+from mammocad.experiments.families import Family, why_untrainable
+from mammocad.imaging.store import load_samples
+from mammocad.pipeline.cache_keys import has_current_cache
+from mammocad.pipeline.split import Split
+from mammocad.pipeline.study import Study
+
+
+@dataclass(frozen=True, slots=True)
+class Inputs:
+    family: Family
+    samples: list[Sample]
+    split: Split
+    parts: list[Part]
+
+    @property
+    def why_untrainable(self) -> str | None:
+        training_sets = [[sample.case for sample in select(self.samples, part.training)] for part in self.parts]
+        return why_untrainable(self.family.name, training_sets)
+
+
+def load_inputs(study: Study, model: ModelName) -> Inputs:
+    """DVC keeps the earlier stages current. Someone who calls a stage by hand is told if they are not."""
+    if model not in study.params.models:
+        raise UserError(f"{study.params_file}: {model} is not among `models`")
+    stale = UserError(f"{study.work}: the earlier stages are missing or out of date; run `dvc repro train@{model}`")
+    if not (study.split_file.exists() and study.prepared.exists()):
+        raise stale
+    samples, split = load_samples(study.prepared), read_json(study.split_file, Split)
+    if split.data_hash != data_hash(sample.case for sample in samples) or not has_current_cache(study, model, samples):
+        raise stale
+    return Inputs(Family(model, study.params, study.cache(model)), samples, split, parts_of(split.folds))

@@ -1,0 +1,23 @@
+"""Running git and DVC in a study."""
+
+import os
+import subprocess
+import sys
+
+from mammocad.core.errors import UserError
+from mammocad.pipeline.study import Study
+
+
+def git(study: Study, *arguments: str) -> None:
+    _run(study, "git", ["git", *arguments])
+
+
+def dvc(study: Study, *arguments: str) -> None:
+    _run(study, "dvc", [sys.executable, "-m", "dvc", *arguments])
+
+
+def _run(study: Study, tool: str, command: list[str]) -> None:
+    environment = {**os.environ, "DVC_NO_ANALYTICS": "1"}
+    done = subprocess.run(command, cwd=study.root, env=environment, capture_output=True, text=True, errors="replace")
+    if done.returncode:
+        raise UserError(f"{study.root}: {tool} failed: {' '.join((done.stderr or done.stdout).split())}")

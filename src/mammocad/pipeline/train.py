@@ -1,0 +1,71 @@
+"""The stage that cross-validates one model and refits it on all training patients."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+from mammocad.core.errors import UserError
+from mammocad.core.model import ModelName
+from mammocad.core.progress import Progress
+from mammocad.core.records import Case, Outcome
+from mammocad.core.storage import file_digest, read_json, write_json
+from mammocad.core.tables import write_records
+from mammocad.experiments.card import CARD, OUTCOMES, TRAINING_CASES, WEIGHTS, ModelCard
+from mammocad.experiments.cohort import REFIT
+from mammocad.experiments.cross_validation import cross_validate
+from mammocad.experiments.tuned import Tuned
+from mammocad.pipeline.inputs import Inputs, load_inputs
+from mammocad.pipeline.study import LEFT_OUT, Study
+
+
+def run(study: Study, model: ModelName, progress: Progress) -> list[str]:
+    """The model's folder is put together in the scratch folder, and appears only when it is whole."""
+    inputs = load_inputs(study, model)
+    scratch = study.scratch / model
+    draft = scratch / "model"
+    shutil.rmtree(draft, ignore_errors=True)
+    draft.mkdir(parents=True)
+    if reason := inputs.why_untrainable:
+        (draft / LEFT_OUT).write_text(reason)
+        notes = [reason]
+    else:
+        notes = _train(study, inputs, scratch / "fits", draft, progress)
+    folder = study.model_folder(model)
+    folder.parent.mkdir(exist_ok=True)
+    if folder.exists():
+        folder.rename(tempfile.mkdtemp(dir=scratch))
+    draft.rename(folder)
+    shutil.rmtree(scratch)
+    return notes
+
+
+def _train(study: Study, inputs: Inputs, scratch: Path, folder: Path, progress: Progress) -> list[str]:
+    family = inputs.family
+    tuned = _tuned(study, family.name)
+    result = cross_validate(family, inputs.samples, inputs.parts, tuned.best, scratch, progress)
+    card = ModelCard(
+        model=family.name,
+        settings=family.sections(tuned.best.get(REFIT, {})),
+        prepare=study.params.prepare,
+        datasets=inputs.split.datasets,
+        data_hash=inputs.split.data_hash,
+        split=inputs.split.description,
+        curves=result.curves,
+        trials=tuned.trials,
+        notes=(*result.notes, *tuned.notes),
+    )
+    shutil.copytree(result.weights, folder / WEIGHTS)
+    write_records(folder / OUTCOMES, result.outcomes, Outcome)
+    write_records(folder / TRAINING_CASES, result.training_cases, Case)
+    write_json(folder / CARD, card, ModelCard)
+    return list(result.notes)
+
+
+def _tuned(study: Study, model: ModelName) -> Tuned:
+    """Settings that were tuned under another split have seen this one's test patients."""
+    if not study.params.tune.of(model).trials:
+        return Tuned()
+    path = study.tuning_file(model)
+    if not path.exists() or (tuned := read_json(path, Tuned)).split != file_digest(study.split_file):
+        raise UserError(f"{path}: missing or made for another split; run `dvc repro train@{model}`")
+    return tuned

@@ -1,0 +1,48 @@
+"""The stage that searches for one model's settings."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+
+from mammocad.core.model import ModelName
+from mammocad.core.progress import Progress
+from mammocad.core.storage import file_digest, write_json
+from mammocad.experiments.card import Trial
+from mammocad.experiments.tuned import Tuned
+from mammocad.pipeline.study import Study
+
+STORAGE_VARIABLE = "MAMMOCAD_OPTUNA_STORAGE"
+
+
+def run(study: Study, model: ModelName, progress: Progress) -> list[str]:
+    if not study.params.tune.of(model).trials:
+        write_json(study.tuning_file(model), Tuned(), Tuned)
+        return [f"No search for {model}: tune.{model}.trials is 0"]
+    tuned = replace(_search(study, model, progress), split=file_digest(study.split_file))
+    write_json(study.tuning_file(model), tuned, Tuned)
+    changed = ", ".join(search for search, settings in tuned.best.items() if settings)
+    verdict = f"better settings for {changed}" if changed else "none clearly beat params.yaml"
+    return [*tuned.notes, *([f"{len(tuned.trials)} trials of {model}: {verdict}"] if tuned.trials else [])]
+
+
+def _search(study: Study, model: ModelName, progress: Progress) -> Tuned:
+    from sqlalchemy import URL
+
+    from mammocad.experiments.tuning import tune
+    from mammocad.pipeline.inputs import load_inputs
+    from mammocad.registry.tracking import trial_logger
+
+    def log(trials: Sequence[Trial]) -> None:
+        with trial_logger(study.root, model, trials[0].search) as log_trial:
+            for trial in trials:
+                log_trial(trial)
+
+    inputs = load_inputs(study, model)
+    if inputs.why_untrainable:
+        return Tuned()
+    scratch = study.scratch / "tuning"
+    scratch.mkdir(parents=True, exist_ok=True)
+    storage = (
+        os.environ.get(STORAGE_VARIABLE) or URL.create("sqlite", database=str(scratch / "optuna.db")).render_as_string()
+    )
+    return tune(inputs.family, inputs.samples, inputs.parts, storage, scratch, log, progress)
