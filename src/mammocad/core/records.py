@@ -10,6 +10,7 @@ Side = Literal["L", "R"]
 FindingKind = Literal["mass", "calcification"]
 LesionKind = Literal["mass", "calcification", "asymmetry", "distortion", "other"]
 FINDING_KINDS: tuple[FindingKind, ...] = ("mass", "calcification")
+PHANTOM_DATASET = "phantom"
 
 
 def bounding_box(outline: Polygon) -> Box:

@@ -1,0 +1,1 @@
+"""The multi-scale curriculum CNN of Lotter, Sorensen and Cox (2017)."""

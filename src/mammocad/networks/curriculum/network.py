@@ -1,0 +1,63 @@
+"""The paper's Wide ResNets, and the classifier over their pooled features."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import nn
+
+from mammocad.networks.curriculum.schedule import Layout
+from mammocad.networks.devices import mixed_precision
+
+WIDTHS = (16, 32, 48, 64, 96)
+FEATURES = WIDTHS[-1]
+STRIDE = 3 * 2 ** (len(WIDTHS) - 1)
+
+
+class Block(nn.Module):
+    """Two 3 × 3 convolutions, each after batch normalisation and ReLU, beside a shortcut."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.shortcut = nn.Conv2d(inputs, outputs, 1, bias=False) if inputs != outputs else nn.Identity()
+        self.body = nn.Sequential(*self._unit(inputs, outputs), *self._unit(outputs, outputs))
+
+    @staticmethod
+    def _unit(inputs: int, outputs: int) -> list[nn.Module]:
+        return [nn.BatchNorm2d(inputs), nn.ReLU(inplace=True), nn.Conv2d(inputs, outputs, 3, padding=1, bias=False)]
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return self.body(x).add_(self.shortcut(x))
+
+
+class WideResNet(nn.Module):
+    """Patches to the last feature map: N × 96 × 5 × 5 for patches of 256 pixels."""
+
+    def __init__(self, blocks: int) -> None:
+        super().__init__()
+        layers: list[nn.Module] = [nn.Conv2d(1, WIDTHS[0], 5, stride=3, padding=2, bias=False)]
+        for group, (inputs, width) in enumerate(zip((WIDTHS[0], *WIDTHS), WIDTHS, strict=False)):
+            layers += [nn.AvgPool2d(2)] if group else []
+            layers += [Block(width if block else inputs, width) for block in range(blocks)]
+        self.layers = nn.Sequential(*layers, nn.BatchNorm2d(FEATURES), nn.ReLU(inplace=True))
+
+    def forward(self, patches: torch.Tensor) -> torch.Tensor:
+        with mixed_precision(patches.device):
+            return self.layers(patches).float()
+
+
+class CurriculumNetwork(nn.Module):
+    """A Wide ResNet a scale. One logit stands for the paper's two-way softmax, which it equals."""
+
+    def __init__(self, layout: Layout) -> None:
+        super().__init__()
+        self.scales = nn.ModuleList(WideResNet(scale.blocks) for scale in layout.scales)
+        self.classifier = nn.Linear(FEATURES * len(layout.scales), 1)
+        self.lesion_heads = nn.ModuleList(nn.Conv2d(FEATURES, 1, 1) for _ in layout.scales)
+
+    def classify(self, pooled: Sequence[torch.Tensor]) -> torch.Tensor:
+        return self.classifier(torch.cat(list(pooled)))[0]
+
+
+def pool(features: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
+    """Tiles × features × cells × cells to one vector, by the weights of `tiling.tile`."""
+    return (features * weights[:, None]).sum((0, 2, 3))

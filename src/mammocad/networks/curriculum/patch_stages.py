@@ -1,0 +1,146 @@
+"""One scale's lessons on patches: first whether there is a lesion, then whether it is malignant."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import nn
+from torch.nn import functional
+
+from mammocad.core.mammogram import Sample
+from mammocad.networks.curriculum.network import FEATURES, STRIDE
+from mammocad.networks.curriculum.schedule import Lessons, Scale, Schedule
+from mammocad.networks.curriculum.tiling import Sheet, picture_for
+from mammocad.networks.cutting import Arrays, Cutter, Floats, Picture, Tensors, patch_maps
+from mammocad.networks.loop import Loop, Optimisation, Phase
+from mammocad.networks.sampling import Positions, draw_positions, outline_mm, paint
+
+MOST_ROTATION = math.radians(30)
+RESCALING = (0.75, 1.25)
+JITTER = 0.3
+"""How far from the patch's centre a lesion's position may fall, as a share of its side."""
+WEIGHT_DECAY = 0.05
+FINE = 6
+"""A cell's share of a lesion is counted on FINE × FINE points."""
+PICTURES_HELD = 700
+
+
+class ScaleImages:
+    """The training images as one scale sees them."""
+
+    def __init__(self, samples: Sequence[Sample], scale: Scale, size_augmentation: bool) -> None:
+        self.samples, self.scale, self.size_augmentation = samples, scale, size_augmentation
+        self.sheets = [Sheet(sample.frame, sample.pixel_mm) for sample in samples]
+        self.ranges = np.array([sheet.factors(scale) for sheet in self.sheets])
+        self._shrunk = lru_cache(PICTURES_HELD)(self._shrink)
+
+    def _shrink(self, image: int) -> Picture | None:
+        picture = picture_for(self.samples[image].load(), self.scale)
+        return None if isinstance(picture.pixels, np.memmap) else picture
+
+    def picture(self, image: int) -> Picture:
+        """Memory maps are opened anew, since each one that is held takes a file descriptor."""
+        return self._shrunk(image) or picture_for(self.samples[image].load(), self.scale)
+
+    def factors(self, images: Sequence[int], rescaling: tuple[float, float], generator: np.random.Generator) -> Floats:
+        low, high = self.ranges[images].T
+        if not self.size_augmentation:
+            return (low + high) / 2
+        return generator.uniform(low, high) * generator.uniform(*rescaling, len(low))
+
+
+@dataclass
+class PatchStages:
+    images: ScaleImages
+    table: pd.DataFrame
+    cutter: Cutter
+    schedule: Schedule
+    network: nn.Module
+    lesion_head: nn.Module
+
+    @cached_property
+    def has_marks(self) -> bool:
+        return bool((self.table["role"] == self.images.scale.kind).any()) and len(self._clear_tissue()) > 0
+
+    def _clear_tissue(self) -> pd.DataFrame:
+        """Tissue of marked images, far enough from a lesion that no patch shows it."""
+        kind, table = self.images.scale.kind, self.table
+        marked = np.array([sample.case.is_marked(kind) for sample in self.images.samples])
+        tissue = table[(table["role"] == "tissue") & marked[table["image"]]]
+        reach = 0.6 * self.schedule.patch / self.images.ranges[tissue["image"], 0]
+        return tissue[tissue[f"{kind}_mm"] >= np.minimum(reach, tissue[f"{kind}_mm"].quantile(0.5))]
+
+    @cached_property
+    def groups(self) -> list[Positions]:
+        """Normal, benign and malignant. With no marks, any tissue takes the label of its image."""
+        table = self.table
+        if self.has_marks:
+            lesions = table[table["role"] == self.images.scale.kind]
+            parts = [self._clear_tissue(), lesions[~lesions["malignant"]], lesions[lesions["malignant"]]]
+        else:
+            tissue = table[table["role"] == "tissue"]
+            positive = np.array([sample.case.malignant for sample in self.images.samples])[tissue["image"]]
+            parts = [tissue[~positive], tissue[:0], tissue[positive]]
+        return [Positions.of(part) for part in parts]
+
+    @cached_property
+    def outlines(self) -> list[list[Floats]]:
+        kind = self.images.scale.kind
+        return [[outline_mm(each, sample) for each in sample.case.lesions_of(kind)] for sample in self.images.samples]
+
+    def draw(self, shares: Sequence[float], generator: np.random.Generator) -> Arrays:
+        size, count = self.schedule.patch, self.schedule.batch
+        positions, groups = draw_positions(self.groups, shares, count, generator)
+        pixel_mm = 1 / self.images.factors(positions.images.tolist(), RESCALING, generator)
+        jitter = generator.uniform(-JITTER, JITTER, (count, 2)) * (size * pixel_mm * (groups > 0))[:, None]
+        angles = generator.uniform(-MOST_ROTATION, MOST_ROTATION, count)
+        maps = patch_maps(positions.centres + jitter, pixel_mm, size, angles, generator.random(count) < 0.5)
+        side = size // STRIDE * FINE
+        lesions = np.zeros((count, side, side), np.uint8)
+        for canvas, image, patch_map in zip(lesions, positions.images, maps, strict=True):
+            for outline in self.outlines[image] if self.schedule.cell_loss else ():
+                paint(canvas, outline, patch_map, STRIDE / FINE, 1)
+        return self.cutter.order(positions.images, maps) | {"groups": groups, "lesions": lesions}
+
+    def run(self, lessons: Lessons, loop: Loop) -> None:
+        _, benign, malignant = (len(group) for group in self.groups)
+        detection = nn.ModuleList([self.network, self.lesion_head])
+        for number, (patches, share) in enumerate(lessons.detection, 1):
+            shares = (1 - share, *(share * count / max(1, benign + malignant) for count in (benign, malignant)))
+            loop.run(detection, self._phase(f"detection_{number}", patches, shares, None))
+        head = nn.Linear(FEATURES, 3 if lessons.three_way else 2).to(loop.device)
+        loop.run(nn.ModuleList([*detection, head]), self._phase("malignancy", lessons.malignancy, lessons.shares, head))
+
+    def settle_statistics(self, loop: Loop) -> None:
+        """Learn nothing, but give batch normalisation the statistics that the whole-image stage holds fixed."""
+        phase = self._phase("statistics", 50 * self.schedule.batch, (1, 0, 0), None, rate_factor=0)
+        loop.run(nn.ModuleList([self.network, self.lesion_head]), phase)
+
+    def _phase(
+        self, name: str, patches: int, shares: Sequence[float], head: nn.Linear | None, rate_factor: float = 1
+    ) -> Phase:
+        schedule = self.schedule
+
+        def loss(batch: Tensors) -> torch.Tensor:
+            features, groups = self.network(self.cutter.deliver(batch)), batch["groups"]
+            cells = self.lesion_head(features)[:, 0]
+            if head is None:
+                total = functional.binary_cross_entropy_with_logits(cells.mean((1, 2)), (groups > 0).float())
+            else:
+                labels = groups if head.out_features == 3 else (groups == 2).long()
+                total = functional.cross_entropy(head(features.mean((2, 3))), labels)
+            if not (schedule.cell_loss and self.has_marks):
+                return total
+            covered = functional.avg_pool2d(batch["lesions"].float(), FINE)
+            targets = covered / covered.amax((1, 2), keepdim=True).clamp(min=1e-3)
+            return (total if head else 0) + 4 * schedule.cell_loss * functional.binary_cross_entropy_with_logits(
+                cells, targets
+            )
+
+        rate = schedule.learning_rate * rate_factor * (0.3 if head and schedule.method == "adamw" else 1)
+        optimisation = Optimisation(schedule.method, math.ceil(patches / schedule.batch), rate, WEIGHT_DECAY)
+        return Phase(f"{self.images.scale.kind}_{name}", optimisation, lambda rng: self.draw(shares, rng), loss)

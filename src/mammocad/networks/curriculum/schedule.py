@@ -1,0 +1,127 @@
+"""The presets: the published schedule, and two that are shorter."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from mammocad.core.records import FindingKind
+from mammocad.core.settings.networks import CurriculumSettings
+
+Shares = tuple[float, float, float]
+"""Of normal, benign and malignant patches."""
+THIRDS: Shares = (1 / 3, 1 / 3, 1 / 3)
+MOSTLY_LESIONS: Shares = (0.2, 0.4, 0.4)
+
+
+@dataclass(frozen=True, slots=True)
+class Scale:
+    """A network and the size (rows, columns) that files are resized towards for it."""
+
+    kind: FindingKind
+    target: tuple[int, int]
+    blocks: int
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    """All that scoring needs besides the weights."""
+
+    scales: tuple[Scale, ...] = (Scale("calcification", (2750, 1500), 2), Scale("mass", (1100, 600), 4))
+    tile: int = 256
+    test_sizes: int = 5
+    test_flips: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Lessons:
+    """One scale's patch stages."""
+
+    detection: tuple[tuple[int, float], ...]
+    """Patches, and the share of them on a lesion."""
+    malignancy: int
+    shares: Shares
+    three_way: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Schedule:
+    layout: Layout
+    lessons: tuple[Lessons, ...]
+    whole_image: tuple[tuple[int, float], ...]
+    """Images, and the learning rate."""
+    validations: int
+    validation_share: float
+    method: Literal["rmsprop", "adamw"]
+    learning_rate: float
+    batch: int
+    patch: int
+    cell_loss: float = 0.0
+    """The weight of a loss that tells each cell of the last feature map whether it lies on the lesion."""
+    head_images: int = 0
+    """Images whose frozen features start the whole-image classifier."""
+
+
+PAPER_DETECTION = ((50 * 10_000, 0.5), (125 * 15_000, 0.25))
+PRESETS = {
+    "paper": Schedule(
+        Layout(),
+        (
+            Lessons(PAPER_DETECTION, 225 * 15_000, THIRDS, True),
+            Lessons(PAPER_DETECTION, 150 * 15_000, MOSTLY_LESIONS, False),
+        ),
+        whole_image=((100_000, 2e-4), (50_000, 4e-5)),
+        validations=15,
+        validation_share=5 / 92,
+        method="rmsprop",
+        learning_rate=2e-4,
+        batch=32,
+        patch=256,
+    ),
+    "two-core": Schedule(
+        Layout(test_sizes=2),
+        (Lessons(((8_000, 0.5),), 2_000, THIRDS, True), Lessons(((24_000, 0.35),), 8_000, MOSTLY_LESIONS, False)),
+        whole_image=((120, 2e-5),),
+        validations=1,
+        validation_share=0.1,
+        method="adamw",
+        learning_rate=2e-3,
+        batch=16,
+        patch=144,
+        cell_loss=1.0,
+        head_images=600,
+    ),
+    "quick": Schedule(
+        Layout((Scale("calcification", (500, 330), 2), Scale("mass", (230, 150), 4)), tile=96, test_sizes=1),
+        (Lessons(((1_200, 0.5),), 400, THIRDS, True), Lessons(((2_000, 0.5),), 800, MOSTLY_LESIONS, False)),
+        whole_image=((16, 2e-5),),
+        validations=1,
+        validation_share=0.15,
+        method="adamw",
+        learning_rate=2e-3,
+        batch=16,
+        patch=96,
+        cell_loss=1.0,
+        head_images=100,
+    ),
+}
+
+
+def schedule_for(settings: CurriculumSettings, preset: str) -> Schedule:
+    """The preset, with the settings' effort and learning rate applied."""
+    base = PRESETS[preset]
+
+    def scaled(count: int) -> int:
+        return max(1, round(count * settings.effort))
+
+    lessons = tuple(
+        replace(
+            each, detection=tuple((scaled(n), share) for n, share in each.detection), malignancy=scaled(each.malignancy)
+        )
+        for each in base.lessons
+    )
+    return replace(
+        base,
+        layout=base.layout if settings.size_augmentation else replace(base.layout, test_sizes=1),
+        lessons=lessons,
+        whole_image=tuple((scaled(count), rate * settings.learning_rate_factor) for count, rate in base.whole_image),
+        learning_rate=base.learning_rate * settings.learning_rate_factor,
+    )

@@ -1,0 +1,1 @@
+"""A pretrained, fully convolutional detector of masses, calcification clusters and cancer."""

@@ -1,0 +1,60 @@
+"""What one image teaches one scale, pixel by pixel, whatever its marks."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mammocad.core.mammogram import Sample
+from mammocad.core.records import FindingKind, LesionKind
+from mammocad.networks.cutting import Floats
+from mammocad.networks.patch_table import is_malignant
+from mammocad.networks.sampling import outline_mm, paint
+
+NO, YES, UNKNOWN = 0, 1, 2
+SEEN_BY: dict[FindingKind, tuple[LesionKind, ...]] = {
+    "mass": ("mass", "distortion", "asymmetry", "other"),
+    "calcification": ("calcification",),
+}
+LOOSE_CORE = 0.75
+"""A circle or a box encloses its lesion loosely: this much of it is taken as lesion, and the rim as unknown."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Truth:
+    """Labels are pairs: (a lesion of the scale's kind, malignant)."""
+
+    background: tuple[int, int]
+    marks: tuple[tuple[Floats, tuple[int, int]], ...]
+    """Outlines in mm, in the order of painting."""
+    unexplained: bool
+    """The breast is positive, no mark says where, and this scale may be the one to see it."""
+
+    def painted(self, patch_map: Floats, size: int, stride: int) -> NDArray[np.uint8]:
+        canvases = np.empty((2, size // stride, size // stride), np.uint8)
+        canvases[0], canvases[1] = self.background
+        for outline, labels in self.marks:
+            for canvas, label in zip(canvases, labels, strict=True):
+                paint(canvas, outline, patch_map, stride, label)
+        return canvases
+
+
+def truth_for(sample: Sample, kind: FindingKind) -> Truth:
+    case = sample.case
+    rims, cores = [], []
+    for lesion in case.lesions:
+        if lesion.kind in SEEN_BY[kind]:
+            outline = outline_mm(lesion, sample)
+            labels = (YES if lesion.kind == kind else UNKNOWN, int(is_malignant(lesion.malignant, sample)))
+            if lesion.shape == "point":
+                # One calcification is no cluster, but may be part of one.
+                rims.append((outline.mean(0) + 3 * np.array([[-1, -1], [-1, 1], [1, 1], [1, -1]]), (UNKNOWN, UNKNOWN)))
+                continue
+            if lesion.shape != "outline":
+                rims.append((outline, (UNKNOWN, UNKNOWN)))
+                outline = outline.mean(0) + LOOSE_CORE * (outline - outline.mean(0))
+            cores.append((outline, labels))
+    may_hide = not case.is_marked(kind) or any(each in case.unlocated for each in SEEN_BY[kind])
+    explained = any(is_malignant(lesion.malignant, sample) and lesion.shape != "point" for lesion in case.lesions)
+    background = (NO if case.is_marked(kind) else UNKNOWN, UNKNOWN if case.malignant and may_hide else NO)
+    return Truth(background, (*rims, *cores), case.malignant and may_hide and not explained)

@@ -1,0 +1,30 @@
+"""Where networks run, and in what precision."""
+
+from functools import cache
+
+import torch
+
+from mammocad.core.parallel import worker_count
+
+
+@cache
+def best_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+@cache
+def has_bfloat16(device: torch.device) -> bool:
+    """Whether the hardware has it; emulated, it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported()
+
+
+def mixed_precision(device: torch.device) -> torch.autocast:
+    # CUDA graphs cannot replay the cache of cast weights.
+    return torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16(device), cache_enabled=False)
+
+
+def fold_workers() -> int:
+    """Folds to train at once: a core each is faster than all cores on one fold, but a GPU is not shared."""
+    return 1 if best_device().type == "cuda" else worker_count()

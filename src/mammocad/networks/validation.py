@@ -1,0 +1,63 @@
+"""Training that keeps the weights with the best validation AUC."""
+
+import copy
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+from torch import nn
+
+from mammocad.core.mammogram import Sample
+from mammocad.core.model import CurvePoint
+from mammocad.datasets.splits import inner_split
+from mammocad.networks.loop import Loop, Phase
+
+
+def hold_out(samples: Sequence[Sample], share: float, seed: int) -> tuple[list[Sample], list[Sample]]:
+    """Training and validation samples, apart by patient."""
+    _, held = inner_split([sample.case for sample in samples], share, seed)
+    return [s for s in samples if s.case.patient_key not in held], [s for s in samples if s.case.patient_key in held]
+
+
+def breast_auc(samples: Sequence[Sample], scores: Sequence[float]) -> float:
+    """One half where the samples have a single class, so that such a check prefers no checkpoint."""
+    breasts = defaultdict(list)
+    for sample, score in zip(samples, scores, strict=True):
+        breasts[sample.case.breast_key, sample.case.malignant].append(score)
+    labels = [malignant for _, malignant in breasts]
+    return (
+        float(roc_auc_score(labels, [np.mean(views) for views in breasts.values()])) if len(set(labels)) == 2 else 0.5
+    )
+
+
+@dataclass
+class BestWeights:
+    """Of equally good checkpoints, the last is kept."""
+
+    network: nn.Module
+    samples: Sequence[Sample]
+    score_all: Callable[[Sequence[Sample]], list[float]]
+    loop: Loop
+    auc: float = -1.0
+    steps: int = 0
+    state: dict[str, Any] | None = None
+
+    def check(self) -> None:
+        auc = breast_auc(self.samples, self.score_all(self.samples))
+        self.loop.curves.append(CurvePoint("validation_auc", self.steps, auc))
+        if auc >= self.auc:
+            self.auc, self.state = auc, copy.deepcopy(self.network.state_dict())
+
+    def train(self, phase: Phase, checks: int) -> None:
+        stops = np.unique(np.linspace(0, phase.optimisation.steps, checks + 1).astype(int)).tolist()
+        for start, stop in zip(stops, stops[1:], strict=False):
+            self.loop.run(self.network, phase, start, stop)
+            self.steps += stop - start
+            self.check()
+
+    def restore(self) -> None:
+        if self.state:
+            self.network.load_state_dict(self.state)
