@@ -12,7 +12,7 @@ PUBLISHED_NAMES = (
     re.compile(r"\d+_([0-9a-f]{16})_MG_([LR])_\w+_ANON\.\w+$"),  # INbreast
     re.compile(r"(P_\d{5})_(L|R)(?:EFT|IGHT)_(?:CC|MLO)"),  # CBIS-DDSM, in a folder's name
 )
-SIDE_AND_VIEW = re.compile(r"(?:(.*)[ ._-])?(L|R)(?:EFT|IGHT)?[ ._-]?(?:CC|MLO|ML)(?![a-z])", re.IGNORECASE)
+SIDE_AND_VIEW = re.compile(r"(?:(.*)[ ._-])?(L|R)(?:EFT|IGHT)?[ ._-]?(?:CC|MLO|ML)(?![a-z])(.*)", re.IGNORECASE)
 
 
 def breast_key(path: Path) -> Hashable | None:
@@ -27,7 +27,7 @@ def breast_key(path: Path) -> Hashable | None:
     if from_header := _study_and_side(Source(path)):
         return from_header
     if named := SIDE_AND_VIEW.match(path.stem):
-        return path.absolute().parent, named[1], named[2].upper()
+        return path.absolute().parent, named[1], named[2].upper(), named[3]
     return None
 
 

@@ -1,37 +1,43 @@
 """The gate on two metrics files. They hold no patients, so there are no paired intervals."""
 
 import json
+import re
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
 from mammocad.core.errors import UserError
-from mammocad.core.settings.gate import GateSettings
+from mammocad.core.settings.gate import RATE_NAMES, GateSettings
 from mammocad.registry.verdict import Measure, Verdict, judge
 
 MetricsFile = dict[str, dict[str, dict[str, float]]]
+SHAPE = "{model: {data set: {metric: number}}}"
 
 
 def read_metrics(path: Path) -> MetricsFile:
-    def unique(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    def fields_of(pairs: list[tuple[str, object]]) -> dict[str, object]:
         """Names are matched whatever their case, so that a retyped one is still judged."""
-        fields = {name.strip().lower(): value for name, value in pairs}
-        if len(fields) < len(pairs):
-            raise UserError(f"{path}: a name appears twice among {', '.join(sorted(fields))}")
+        fields: dict[str, object] = {}
+        for name, value in pairs:
+            if name.strip().lower() in fields or isinstance(value, bool):
+                raise UserError(f"{path}: {name!r} {'is no number' if isinstance(value, bool) else 'appears twice'}")
+            fields[name.strip().lower()] = value
         return fields
 
     try:
-        return TypeAdapter(MetricsFile).validate_python(json.loads(path.read_bytes(), object_pairs_hook=unique))
+        models = TypeAdapter(MetricsFile).validate_python(json.loads(path.read_bytes(), object_pairs_hook=fields_of))
     except OSError as error:
         raise UserError(f"{path}: {error.strerror}") from error
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"])) or "the top level"
-        raise UserError(
-            f"{path}: expected {{model: {{data set: {{metric: number}}}}}}; {place}: {first['msg']}"
-        ) from error
+        raise UserError(f"{path}: expected {SHAPE}; {place}: {first['msg']}") from error
     except ValueError as error:
         raise UserError(f"{path}: not JSON: {error}") from error
+    for name, value in (pair for sets in models.values() for values in sets.values() for pair in values.items()):
+        if re.match(RATE_NAMES, name) and (value < 0 or value > 1):
+            raise UserError(f"{path}: {name} is {value:g}, but a rate runs from 0 to 1")
+    return models
 
 
 def gate_files(metrics: Path, baseline: Path, settings: GateSettings, model: str | None = None) -> list[Verdict]:

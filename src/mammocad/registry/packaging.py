@@ -1,6 +1,7 @@
 """A trained model's folder, as a self-contained MLflow pyfunc."""
 
 import shutil
+import warnings
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -63,6 +64,8 @@ def save_pyfunc(model_folder: Path, manifest: Manifest, calibration: Calibration
     write_json(bundle / MANIFEST, manifest, Manifest)
     for name in manifest.sources:
         copy_renamed(PACKAGE / name, package / name, manifest.package)
+    # An example would be a whole mammogram, and MLflow would score it at every registration.
+    warnings.filterwarnings("ignore", message=".*An input example was not provided")
     mlflow.pyfunc.save_model(
         str(saved),
         python_model=str(package / SCRIPT.relative_to(PACKAGE)),

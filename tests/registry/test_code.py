@@ -1,0 +1,60 @@
+import ast
+import os
+import shutil
+import subprocess
+import sys
+from importlib.metadata import packages_distributions
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+from support.registry import MAMMOCAD, cli, json_lines, mammocad
+
+from mammocad.core.fingerprint import PACKAGE
+from mammocad.core.model import MODEL_NAMES
+from mammocad.registry.code import requirements, scoring_files
+
+
+def imported_modules(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield node.module
+
+
+def test_each_model_carries_only_its_own_code_and_lists_every_library_that_imports():
+    distributions = packages_distributions()
+    for model in MODEL_NAMES:
+        files = scoring_files(model)
+        listed = {canonicalize_name(Requirement(line).name) for line in requirements(model)}
+        libraries = {module.partition(".")[0] for path in files for module in imported_modules(path)}
+        for library in libraries - sys.stdlib_module_names - {"mammocad"}:
+            assert listed & set(map(canonicalize_name, distributions[library])), f"{model} imports {library}"
+        assert ("torch" in listed) == (model != "cascade") == (PACKAGE / "cascade" / "model.py" not in files)
+        assert not [path for path in files if path.name == "training.py"]
+
+
+def test_a_model_runs_the_code_it_was_logged_with_and_compiles_it_once(phantom_study, trained, tmp_path):
+    before = json_lines(cli("score", trained.files[0], "--json").stdout)
+    later = shutil.copytree(PACKAGE, tmp_path / "later" / "mammocad", ignore=shutil.ignore_patterns("__pycache__"))
+    for module, name in (
+        ("cascade/model.py", "load"),
+        ("imaging/read.py", "read_mammogram"),
+        ("metrics/calibration.py", "logit"),
+    ):
+        with (later / module).open("a") as file:
+            file.write(f"\n{name} = None\n")
+    environment = os.environ | {"PYTHONPATH": str(later.parent), "NUMBA_DEBUG_CACHE": "1"}
+
+    first, second = (mammocad("score", trained.files[0], "--json", env=environment) for _ in range(2))
+
+    assert json_lines(first.stdout) == json_lines(second.stdout) == before
+    assert "data saved" in first.stdout
+    assert "data loaded" in second.stdout and "data saved" not in second.stdout
+
+
+def test_scoring_with_a_cascade_imports_nothing_heavy_that_it_can_do_without(phantom_study, trained):
+    command = [sys.executable, "-X", "importtime", *MAMMOCAD[1:], "score", trained.files[0]]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "pydicom" in imported and not imported.intersection({"mlflow", "torch", "pandas", "matplotlib"})

@@ -1,0 +1,61 @@
+import json
+from dataclasses import replace
+
+import pytest
+from support.registry import EVALUATE, cli
+
+from mammocad.core.errors import UserError
+from mammocad.core.records import Case
+from mammocad.datasets.store import load_dataset
+from mammocad.metrics.summary import summarise
+from mammocad.registry.external import evaluate_external
+from mammocad.registry.locate import locate
+from mammocad.registry.roster import Roster
+
+
+def case(dataset, patient, content):
+    return Case(dataset, content, patient, f"{content}.png", False, content=content)
+
+
+@pytest.mark.parametrize(
+    ("cases", "seen"),
+    [
+        pytest.param([case("ours", "1", "new")], {"1"}, id="a new image of a known patient"),
+        pytest.param([case("theirs", "9", "a"), case("theirs", "8", "new")], {"9"}, id="a known file under a new id"),
+        pytest.param([case("renamed", "1", "a"), case("renamed", "2", "new")], {"1", "2"}, id="a renamed set"),
+        pytest.param([case("theirs", "1", "x"), case("theirs", "2", "y")], set(), id="another set, numbered alike"),
+        pytest.param([case("theirs", "9", "a"), case("theirs", "2", "y")], {"9"}, id="one stray file"),
+    ],
+)
+def test_who_was_seen(cases, seen):
+    roster = Roster.of([case("ours", "1", "a"), case("ours", "2", "b")])
+    assert {patient for _, patient in roster.seen(cases)} == seen
+
+
+def test_evaluate_refuses_overlap_under_any_name(phantom_study):
+    result = cli("evaluate", "--data", "data/phantom", "--name", "elsewhere")
+    assert "the model trained on 2 of these 4 patients" in str(result.exception)
+
+
+def test_evaluate_gives_the_metrics_of_the_models_own_predictions(phantom_study, trained):
+    dataset, model = load_dataset(phantom_study.root / "data" / "phantom"), locate(phantom_study.store)
+    unseen = replace(dataset, cases=dataset.cases[8:])
+
+    result = evaluate_external(model, unseen, EVALUATE)
+    assert result.metrics["phantom"] == pytest.approx(summarise(trained.outcomes[8:], EVALUATE)["phantom"])
+
+    (dataset.root / unseen.cases[0].path).write_bytes(b"lost")
+    few = replace(unseen, cases=unseen.cases[:2])
+    with pytest.raises(UserError, match="1 images cannot be scored"):
+        evaluate_external(model, few, EVALUATE)
+    lenient = evaluate_external(model, few, EVALUATE, skip_unreadable=True)
+    assert (lenient.metrics["phantom"]["images"], len(lenient.left_out)) == (1, 1)
+
+
+def test_an_evaluation_is_printed_and_logged(study, trained):
+    study.register(
+        [replace(row, case=replace(row.case, dataset="ours", content=row.case.image)) for row in trained.outcomes]
+    )
+    result = cli("evaluate", "--data", trained.data / "phantom", "--name", "theirs", "--json")
+    assert json.loads(result.stdout)["cascade"]["theirs"]["images"] == 16
+    assert study.store.query("SELECT value FROM metrics WHERE key = 'theirs/images'") == [(16,)]

@@ -1,0 +1,103 @@
+import csv
+import shutil
+from dataclasses import asdict
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from support.registry import EVALUATE, cli, json_lines
+
+from mammocad import api
+from mammocad.metrics.calibration import fit_calibration
+from mammocad.registry.breasts import breast_key
+
+
+def rows(path):
+    return list(csv.DictReader(path.read_text(encoding="utf-8-sig").splitlines()))
+
+
+def test_answers_are_the_calibrated_predictions_and_a_bad_file_costs_only_itself(phantom_study, trained):
+    Path("broken.dcm").write_bytes(trained.files[0].read_bytes()[:2000])
+
+    result = cli("score", "broken.dcm", trained.files[0], "absent.dcm", "--json")
+
+    broken, good, absent = json_lines(result.stdout)
+    calibration = fit_calibration(trained.outcomes[:8], EVALUATE)
+    expected = calibration.apply(trained.outcomes[0].prediction)
+    assert result.exit_code == 1
+    assert good["score"] == pytest.approx(expected.score, abs=1e-5)
+    assert [one["box"] for one in good["findings"]] == [list(one.box) for one in expected.findings] != []
+    assert [one["marked"] for one in good["findings"]] == [calibration.is_marked(one) for one in expected.findings]
+    assert (good["error"], good["laterality"], good["view"]) == (None, trained.outcomes[0].case.laterality, "CC")
+    assert good["synthetic"] and "phantoms" in good["warning"] and "phantoms" in result.stderr
+    assert broken["error"].startswith("broken.dcm: ") and absent["error"].startswith("absent.dcm: ")
+    assert broken.keys() == good.keys() and broken["score"] is None
+
+
+def test_out_keeps_equal_names_apart_groups_views_and_can_be_repeated(phantom_study, trained):
+    for folder, file in zip("abc", trained.files, strict=False):
+        Path("scans", folder).mkdir(parents=True)
+        shutil.copy(file, Path("scans", folder, "image.dcm"))
+    Path("scans/notes.txt").write_text("no image")
+    out = Path("scans/results")
+
+    for _ in range(2):
+        result = cli("score", "scans", "--out", out, "--heat-maps")
+        assert result.exit_code == 0, result.output
+        assert len(result.stdout.splitlines()) == 3
+
+    assert len({(out / folder / "image.dcm.overlay.png").read_bytes() for folder in "abc"}) == 3
+    assert list((out / "a").glob("*.dcm")) and (out / "a" / "image.dcm.heat.png").is_file()
+    scores = [float(row["score"]) for row in rows(out / "images.csv")]
+    by_breast = [float(row["score"]) for row in rows(out / "breasts.csv")]
+    assert by_breast == pytest.approx([np.mean(scores[:2]), scores[2]], abs=1e-5)
+    assert trained.outcomes[0].case.patient not in (out / "breasts.csv").read_text()
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "same"),
+    [
+        ("1_0123456789abcdef_MG_R_CC_ANON.dcm", "2_0123456789abcdef_MG_R_ML_ANON.dcm", True),
+        ("1_0123456789abcdef_MG_R_CC_ANON.dcm", "2_0123456789abcdef_MG_L_CC_ANON.dcm", False),
+        ("Mass-Training_P_00001_LEFT_CC/1/1.dcm", "Mass-Training_P_00001_LEFT_MLO/2/1.dcm", True),
+        ("A_0001_1.LEFT_CC.LJPEG", "A_0001_1.LEFT_MLO.LJPEG", True),
+        ("7/LCC.png", "7/l-mlo.png", True),
+        ("7/LCC.png", "8/LMLO.png", False),
+        ("7_L_CC.png", "8_L_MLO.png", False),
+        ("L_CC_7.png", "L_MLO_8.png", False),
+        ("L_CC_7.png", "L_MLO_7.png", True),
+        ("mdb001.pgm", "mdb002.pgm", False),
+    ],
+)
+def test_breasts_by_file_name(first, second, same):
+    key = breast_key(Path(first))
+    assert (key is not None and key == breast_key(Path(second))) is same
+
+
+def test_the_python_api_agrees_with_the_command(phantom_study, trained, tmp_path, monkeypatch):
+    (printed,) = json_lines(cli("score", trained.files[0], "--json").stdout)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MAMMOCAD_JOBS", "2")
+    model = api.load_model("cascade", study=phantom_study.root)
+
+    from_path, failure, from_bytes = model.score_all([trained.files[0], b"text", trained.files[0].read_bytes()])
+
+    assert from_path.score == from_bytes.score == printed["score"]
+    assert asdict(from_path.findings[0])["marked"] == printed["findings"][0]["marked"]
+    assert list(from_path.findings[0].box) == printed["findings"][0]["box"]
+    assert isinstance(failure, api.UserError)
+    assert api.read_image(trained.files[0], pixel_mm=0.3).acquisition.pixel_mm == 0.3
+
+
+def test_the_heat_map_lies_on_the_files_pixels_whichever_way_the_breast_faces(phantom_study, trained):
+    model, mirrored = api.load_model(), set()
+    for file, outcome in zip(trained.files[:8], trained.outcomes, strict=False):
+        if masses := outcome.case.lesions_of("mass"):
+            heat, frame = model.heat_map(file), api.read_image(file).frame
+            _, _, _, peak = cv2.minMaxLoc(heat)
+            x0, y0, x1, y1 = masses[0].box
+            assert heat.shape == (frame.file_rows, frame.file_columns)
+            assert x0 <= peak[0] <= x1 and y0 <= peak[1] <= y1
+            mirrored.add(frame.step_x < 0)
+    assert mirrored

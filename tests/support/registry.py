@@ -1,0 +1,94 @@
+"""Small studies with a registry, built without DVC."""
+
+import json
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from typer.testing import CliRunner
+
+from mammocad.cli.main import app
+from mammocad.core.model import CurvePoint
+from mammocad.core.records import Case, DatasetInfo, Outcome
+from mammocad.core.settings.evaluate import EvaluateSettings
+from mammocad.core.settings.prepare import PrepareSettings
+from mammocad.core.storage import digest, write_json
+from mammocad.core.tables import write_records
+from mammocad.experiments.card import CARD, OUTCOMES, TRAINING_CASES, WEIGHTS, ModelCard
+from mammocad.metrics.calibration import fit_calibration
+from mammocad.metrics.summary import summarise
+from mammocad.registry.catalogue import read_entry
+from mammocad.registry.registration import register
+from mammocad.registry.store import open_store
+
+EVALUATE = EvaluateSettings(resamples=200)
+MAMMOCAD = (sys.executable, "-c", "from mammocad.cli.main import main; main()")
+
+
+@dataclass
+class SmallStudy:
+    root: Path
+    weights: Path
+
+    @classmethod
+    def make(cls, root, weights, database=None):
+        root.mkdir(parents=True, exist_ok=True)
+        (root / "dvc.yaml").write_text("stages: {}\n")
+        (root / "params.yaml").write_text(f"evaluate: {{resamples: {EVALUATE.resamples}}}\n")
+        if database:
+            shutil.copy(database, root / "mlflow.db")
+        return cls(root, weights)
+
+    @property
+    def store(self):
+        return open_store(self.root)
+
+    def entry(self, model="cascade"):
+        return read_entry(self.store, model)
+
+    def champion(self, model="cascade"):
+        return self.entry(model).aliases["champion"]
+
+    def register(self, outcomes, *, model="cascade", trained_on=None, settings=None, artifacts=()):
+        """Register the shared weights with these out-of-fold outcomes. A set named "phantom" is synthetic."""
+        folder = self.root / "models" / model
+        shutil.copytree(self.weights, folder / WEIGHTS, dirs_exist_ok=True)
+        cases = [row.case for row in outcomes] if trained_on is None else trained_on
+        names = sorted({case.dataset for case in cases})
+        card = ModelCard(
+            model,
+            settings or {model: {"depth": 3}},
+            PrepareSettings(),
+            tuple(DatasetInfo(name, "manifest", synthetic=name == "phantom") for name in names),
+            digest(*(case.content for case in cases)),
+            "5-fold by patient, seed 0",
+            {"refit": (CurvePoint("loss", 0, 0.9), CurvePoint("loss", 10, 0.4))},
+        )
+        write_json(folder / CARD, card, ModelCard)
+        write_records(folder / OUTCOMES, outcomes, Outcome)
+        write_records(folder / TRAINING_CASES, cases, Case)
+        calibration = fit_calibration(outcomes, EVALUATE)
+        return register(self.root, folder, summarise(outcomes, EVALUATE), calibration, artifacts=artifacts)
+
+
+def cli(*arguments):
+    """In this process, from the current folder."""
+    return CliRunner().invoke(app, [str(argument) for argument in arguments])
+
+
+def mammocad(*arguments, **options):
+    return subprocess.run([*MAMMOCAD, *map(str, arguments)], capture_output=True, text=True, **options)
+
+
+def json_lines(text):
+    return [json.loads(line) for line in text.splitlines() if line.startswith("{")]
+
+
+def nudged(outcomes, step):
+    """Another model with the same ranking, and so the same metrics."""
+    return [
+        replace(row, prediction=replace(row.prediction, score=row.prediction.score * (1 - step / 64)))
+        for row in outcomes
+    ]
