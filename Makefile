@@ -27,7 +27,7 @@ test: setup
 	$(BIN)/ruff format --check
 	$(BIN)/lint-imports
 	$(BIN)/mypy
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+	$(BIN)/pytest --numprocesses 2
 
 # Rewrites dvc.yaml, MLproject, params.yaml and data.dvc from the package. It resets params.yaml and needs phantom data.
 study-files: setup

@@ -1,11 +1,11 @@
 """The `mammocad` command. Commands import their work when they run, so that `--help` is quick."""
 
 import sys
+from concurrent.futures import BrokenExecutor
 
 import typer
 
-from mammocad.cli import registry_commands, stage_commands, study_commands
-from mammocad.cli.console import warn
+from mammocad.cli import registry_commands, score_command, stage_commands, study_commands
 from mammocad.core.errors import UserError
 
 app = typer.Typer(
@@ -28,6 +28,7 @@ for command in (
     registry_commands.promote,
     registry_commands.rollback,
     registry_commands.versions,
+    score_command.score,
 ):
     app.command(command.__name__.rstrip("_"))(command)
 app.add_typer(stage_commands.stages, name="stage")
@@ -36,6 +37,9 @@ app.add_typer(stage_commands.stages, name="stage")
 def main() -> None:
     try:
         app()
-    except (UserError, OSError) as error:
-        warn(f"Error: {error}")
-        sys.exit(1)
+    except UserError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        sys.exit(f"Error: {error.filename}: {error.strerror}" if error.filename else f"Error: {error}")
+    except BrokenExecutor:
+        sys.exit("Error: a worker was killed, perhaps for lack of memory; set MAMMOCAD_JOBS lower and run this again")

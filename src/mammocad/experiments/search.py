@@ -11,6 +11,7 @@ import psutil
 from optuna.trial import FrozenTrial, TrialState
 from pydantic import JsonValue
 
+from mammocad.core.errors import UserError
 from mammocad.core.progress import Progress, silent
 from mammocad.core.settings.tune import Dimension
 from mammocad.core.storage import digest
@@ -41,7 +42,10 @@ class Plan:
 def open_storage(url: str) -> optuna.storages.RDBStorage:
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     patience = {"connect_args": {"timeout": 60}} if url.startswith("sqlite") else {}
-    return optuna.storages.RDBStorage(url, engine_kwargs=patience)
+    try:
+        return optuna.storages.RDBStorage(url, engine_kwargs=patience)
+    except ImportError as error:
+        raise UserError(f"the database for the trials needs its driver: {error.__cause__ or error}") from None
 
 
 def run_search(

@@ -30,7 +30,7 @@ class _Search:
         search = params.tune.of(name)
         quick_keys = tuple(key for key in search.space if not needs_refit(self.family, key))
         quick_trials = params.tune.cascade.quick_trials if quick_keys else 0
-        return Plan(search.space, search.trials, len(self.folds), params.seed, quick_trials, quick_keys)
+        return Plan(params.search_space(name), search.trials, len(self.folds), params.seed, quick_trials, quick_keys)
 
     @property
     def key(self) -> str:

@@ -20,10 +20,15 @@ def complete_params(path: Path) -> None:
     yaml.width = 120
     yaml.representer.add_representer(type(None), _write_null)
     params = load_params(path) if path.exists() else Params()
-    document = (read_yaml(path, yaml) if path.exists() else None) or CommentedMap()
+    document = read_yaml(path, yaml) if path.exists() else CommentedMap()
+    comments = b""
+    if document is None:  # A file of comments alone has no node that would carry them.
+        document = CommentedMap()
+        comments = b"".join(line + b"\n" for line in path.read_bytes().splitlines() if line.lstrip().startswith(b"#"))
     if _add_missing(document, params, depth=0):
-        with atomic(path) as partial:
-            yaml.dump(document, partial)
+        with atomic(path) as partial, partial.open("wb") as file:
+            file.write(comments)
+            yaml.dump(document, file)
 
 
 def _add_missing(mapping: CommentedMap, section: Section, depth: int) -> bool:

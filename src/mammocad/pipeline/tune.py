@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 
+from mammocad.core.errors import UserError
 from mammocad.core.model import ModelName
 from mammocad.core.progress import Progress
 from mammocad.core.storage import file_digest, write_json
@@ -26,7 +27,9 @@ def run(study: Study, model: ModelName, progress: Progress) -> list[str]:
 
 
 def _search(study: Study, model: ModelName, progress: Progress) -> Tuned:
+    from optuna.exceptions import StorageInternalError
     from sqlalchemy import URL
+    from sqlalchemy.exc import SQLAlchemyError
 
     from mammocad.experiments.tuning import tune
     from mammocad.pipeline.inputs import load_inputs
@@ -42,7 +45,11 @@ def _search(study: Study, model: ModelName, progress: Progress) -> Tuned:
         return Tuned()
     scratch = study.scratch / "tuning"
     scratch.mkdir(parents=True, exist_ok=True)
-    storage = (
-        os.environ.get(STORAGE_VARIABLE) or URL.create("sqlite", database=str(scratch / "optuna.db")).render_as_string()
-    )
-    return tune(inputs.family, inputs.samples, inputs.parts, storage, scratch, log, progress)
+    shared, local = os.environ.get(STORAGE_VARIABLE), scratch / "optuna.db"
+    storage = shared or URL.create("sqlite", database=str(local)).render_as_string()
+    try:
+        return tune(inputs.family, inputs.samples, inputs.parts, storage, scratch, log, progress)
+    except (SQLAlchemyError, StorageInternalError) as error:
+        # The URL is left out of the message, since it may hold a password.
+        cause = str(error.__cause__ or error).splitlines()[0]
+        raise UserError(f"{STORAGE_VARIABLE if shared else local}: cannot store the trials: {cause}") from None

@@ -1,5 +1,7 @@
 """params.yaml as a whole."""
 
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,7 +18,7 @@ from mammocad.core.settings.gate import GateSettings
 from mammocad.core.settings.networks import CurriculumSettings, DenseSettings, PatchSettings
 from mammocad.core.settings.prepare import PrepareSettings
 from mammocad.core.settings.split import SplitSettings
-from mammocad.core.settings.tune import TuneSettings
+from mammocad.core.settings.tune import Choice, Dimension, TuneSettings
 
 STUDY_FORMAT = 1
 
@@ -56,27 +58,42 @@ class Params(Section):
     @model_validator(mode="after")
     def _spaces_fit_their_models(self) -> Self:
         for model in self.models:
-            search = self.tune.of(model)
-            for key, dimension in search.space.items() if search.trials else ():
-                for value in dimension.extremes:
-                    try:
-                        overridden(getattr(self, model), {key: value})
-                    except ValidationError as error:
-                        raise ValueError(f"tune.{model}.space: {describe(error)}") from None
-                    except (LookupError, TypeError, ValueError):
-                        raise ValueError(f"tune.{model}.space: {model} has no setting {key}") from None
+            if self.tune.of(model).trials:
+                self.search_space(model)
         return self
+
+    def search_space(self, model: ModelName) -> dict[str, Dimension]:
+        """The model's space with each value as its setting reads it, so a range is whole only for a whole setting."""
+
+        def read(key: str, value: Choice) -> Choice:
+            try:
+                tree: Any = overridden(getattr(self, model), {key: value}).model_dump()
+                return reduce(getitem, _path(key), tree)
+            except ValidationError as error:
+                raise ValueError(f"tune.{model}.space: {describe(error)}") from None
+            except (LookupError, TypeError):
+                raise ValueError(f"tune.{model}.space: {model} has no setting {key}") from None
+
+        return {
+            key: dimension.model_copy(
+                update={"choices": tuple(read(key, choice) for choice in dimension.choices)}
+                if dimension.choices
+                else {"low": read(key, dimension.low), "high": read(key, dimension.high)}
+            )
+            for key, dimension in self.tune.of(model).space.items()
+        }
+
+
+def _path(key: str) -> list[str | int]:
+    return [int(part) if part.isdecimal() else part for part in key.split(".")]
 
 
 def overridden(section: Section, values: dict[str, Any]) -> Any:
     """The section with other values under these dotted keys, validated again. A number in a key indexes a list."""
-    tree = section.model_dump(mode="json")
+    tree: Any = section.model_dump(mode="json")
     for key, value in values.items():
-        *parents, last = (int(part) if part.isdecimal() else part for part in key.split("."))
-        branch: Any = tree
-        for parent in parents:
-            branch = branch[parent]
-        branch[last] = value
+        *parents, last = _path(key)
+        reduce(getitem, parents, tree)[last] = value
     return type(section).model_validate(tree)
 
 

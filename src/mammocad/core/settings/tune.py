@@ -13,7 +13,7 @@ Choice = bool | int | float | str | None
 
 
 class Dimension(Section):
-    """The values that one setting may take: a range, whole if both ends are whole, or a list."""
+    """The values that one setting may take: a range or a list."""
 
     low: int | float | None = None
     high: int | float | None = None
@@ -34,10 +34,6 @@ class Dimension(Section):
     def _as_written(self) -> dict[str, Any]:
         return {"choices": self.choices} if self.choices else {"low": self.low, "high": self.high, "log": self.log}
 
-    @property
-    def extremes(self) -> tuple[Choice, ...]:
-        return self.choices or (self.low, self.high)
-
 
 def _dimensions(space: dict[str, Any]) -> dict[str, Dimension]:
     return {key: Dimension.model_validate(values) for key, values in space.items()}
@@ -56,6 +52,12 @@ class SearchSettings(Section):
     """How far a trial must beat the first to replace it, since the best of many noisy trials flatters itself."""
     space: dict[str, Dimension] = Field(default_factory=dict)
     """Dotted keys of the model's section, each with {low, high, log} or {choices}."""
+
+    @model_validator(mode="after")
+    def _has_something_to_search(self) -> Self:
+        if self.trials and not self.space:
+            raise ValueError("a search needs a space; to switch it off, set trials to 0")
+        return self
 
 
 class CurriculumSearch(SearchSettings):

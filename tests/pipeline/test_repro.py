@@ -1,0 +1,131 @@
+"""The whole pipeline, through the real DVC and MLflow."""
+
+import base64
+import json
+import shutil
+import socket
+import subprocess
+import urllib.request
+
+import psutil
+import pytest
+from support.studies import REPOSITORY, SCRIPTS, command, stages_run, unactivated
+
+from mammocad.core.fingerprint import PACKAGE
+
+MODELS = ("cascade", "curriculum", "dense")
+FIRST_VERSIONS = {f"mammocad-{model}": 1 for model in MODELS}
+
+
+def test_repro_ends_with_metrics_a_report_and_champions(phantom_study):
+    metrics = phantom_study.json("reports/metrics.json")
+    assert {model: sets["phantom"]["images"] for model, sets in metrics.items()} == dict.fromkeys(MODELS, 40)
+    assert metrics["cascade"]["phantom"]["tpr_mean"] > 0.5
+    assert "synthetic" in (phantom_study.root / "reports/report.html").read_text(encoding="utf-8").lower()
+    assert phantom_study.champions() == FIRST_VERSIONS
+
+
+def test_each_trial_is_a_run_nested_in_its_search(phantom_study):
+    client = phantom_study.registry()
+    runs = client.search_runs([client.get_experiment_by_name("mammocad tuning").experiment_id])
+    trials = [run for run in runs if "mlflow.parentRunId" in run.data.tags]
+    assert len(trials) == len(phantom_study.json("models/cascade/card.json")["trials"]) > 0
+    assert {run.data.tags["mlflow.parentRunId"] for run in trials} == {r.info.run_id for r in runs if r not in trials}
+
+
+def test_git_tracks_nothing_about_patients(phantom_study):
+    tracked = set(phantom_study.run("git", "ls-files").split())
+    own = {".dvc/.gitignore", ".dvc/config", ".dvcignore", ".gitignore", "MLproject", "dvc.yaml", "params.yaml"}
+    assert tracked == own | {"data.dvc", "dvc.lock"}
+    assert "P001" not in "".join((phantom_study.root / name).read_text(encoding="utf-8") for name in tracked)
+
+
+def test_a_second_repro_trains_nothing_and_refills_a_deleted_store(study_copy):
+    (study_copy.root / "mlflow.db").unlink()
+    assert stages_run(study_copy.run("dvc", "repro")) == {"fingerprint", "register"}
+    assert study_copy.champions() == FIRST_VERSIONS
+    assert study_copy.run("git", "status", "--porcelain") == ""
+
+
+def test_mlflow_run_reproduces_the_study_and_registers_nothing_twice(study_copy):
+    log = study_copy.run("mlflow", "run", ".", "--env-manager", "local")
+    assert stages_run(log) == {"fingerprint", "register"}
+    assert len(study_copy.registry().search_model_versions()) == 3
+
+
+def test_an_experiment_reruns_only_what_its_parameter_touches(study_copy):
+    log = study_copy.run("dvc", "exp", "run", "evaluate", "-S", "cascade.findings.heat_weight=0.9")
+    assert stages_run(log) == {"fingerprint", "tune@cascade", "train@cascade", "evaluate"}
+    changed = json.loads(study_copy.run("dvc", "metrics", "diff", "--json"))["reports/metrics.json"]
+    assert {name.split(".")[0] for name in changed} == {"cascade"}
+    study_copy.run("dvc", "plots", "show")
+    assert "false positives per image" in (study_copy.root / "dvc_plots/index.html").read_text(encoding="utf-8")
+
+
+def test_a_regression_in_sifting_turns_the_ci_gate_red_and_spares_the_networks(study_copy, tmp_path):
+    baseline = shutil.copyfile(study_copy.root / "reports/metrics.json", tmp_path / "baseline.json")
+    gate = ["mammocad", "gate", "--metrics", "reports/metrics.json", "--baseline", baseline]
+    gate += ["--params", REPOSITORY / ".ci/params.yaml"]
+    study_copy.run(*gate)
+
+    sifting = shutil.copytree(PACKAGE, tmp_path / "code/mammocad") / "cascade/sifting.py"
+    source = sifting.read_text(encoding="utf-8")
+    sifting.write_text(source.replace("np.rint(picture * WHITE)", "np.rint(picture[::-1] * WHITE)"), encoding="utf-8")
+    log = study_copy.run("dvc", "repro", "evaluate", PYTHONPATH=str(tmp_path / "code"))
+    assert {stage for stage in stages_run(log) if "train" in stage} == {"train@cascade"}
+    assert not stages_run(log) & {"prepare", "split", "patches"}
+    assert "tpr_mean" in study_copy.run(*gate, status=1)
+
+
+def test_a_network_search_flows_into_training(study_copy):
+    study_copy.set("models", ["dense"])
+    study_copy.set("split.method", "holdout")
+    study_copy.set("split.validation_fraction", 0.4)
+    study_copy.set("tune.dense.trials", 2)
+    study_copy.run("dvc", "repro", "tune@dense")
+    tuned = study_copy.json("work/tuning/dense.json")
+    assert [bool(trial["settings"]) for trial in tuned["trials"]] == [False, True]
+    assert all(0 <= trial["value"] <= 1 for trial in tuned["trials"])
+
+    # Which trial wins after so few steps is chance, so the second is made the winner.
+    winner = tuned["trials"][1]["settings"]
+    path = study_copy.root / "work/tuning/dense.json"
+    path.unlink()
+    path.write_text(json.dumps(tuned | {"best": {"fold-0": winner, "refit": winner}}))
+    study_copy.run("mammocad", "train", "dense")
+    assert study_copy.json("models/dense/card.json")["settings"]["dense"]["learning_rate"] == winner["learning_rate"]
+
+
+def test_a_stage_called_by_hand_refuses_stale_inputs(study_copy):
+    study_copy.set("prepare.pixel_mm", 0.3)
+    assert "run `dvc repro train@dense`" in study_copy.run("mammocad", "train", "dense", status=1)
+    assert (study_copy.root / "models/dense/card.json").exists()
+
+
+def test_the_served_champion_answers_as_score_does(phantom_study):
+    image = min((phantom_study.root / "data/phantom/images").iterdir())
+    model = "models:/mammocad-dense@champion"
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    arguments = [SCRIPTS / "mlflow", "models", "serve", "-m", model, "--env-manager", "local", "--port", str(port)]
+    environment = unactivated()
+    environment["PATH"] = f"{SCRIPTS}:{environment['PATH']}"  # MLflow starts its server by name.
+    output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "encoding": "utf-8"}
+    with psutil.Popen(arguments, cwd=phantom_study.root, env=environment, **output) as server:
+        try:
+            scored = json.loads(
+                command(phantom_study.root, "mammocad", "score", image, "--model", model, "--json").stdout
+            )
+            assert any("Uvicorn running" in line for line in server.stdout)
+            body = json.dumps({"dataframe_records": [{"image": base64.b64encode(image.read_bytes()).decode()}]})
+            request = urllib.request.Request(
+                f"http://127.0.0.1:{port}/invocations", body.encode(), {"Content-Type": "application/json"}
+            )
+            with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=120) as response:
+                (served,) = json.load(response)["predictions"]
+        finally:
+            for process in (*server.children(recursive=True), server):
+                process.kill()
+    assert served["error"] is None
+    assert served["score"] == pytest.approx(scored["score"], abs=1e-3)
+    assert [finding["box"] for finding in served["findings"][:1]] == [f["box"] for f in scored["findings"][:1]]

@@ -1,0 +1,65 @@
+import pytest
+from support.studies import REPOSITORY, StudyFolder
+
+from mammocad.core.errors import UserError
+from mammocad.core.settings.params import Params, load_params
+from mammocad.pipeline.params_file import complete_params
+from mammocad.pipeline.scaffold import init_study
+
+
+@pytest.fixture(scope="module")
+def new_study(tmp_path_factory):
+    return StudyFolder(init_study(tmp_path_factory.mktemp("new") / "a study").root)
+
+
+@pytest.mark.parametrize("name", ["dvc.yaml", "params.yaml", "MLproject", ".dvcignore", ".dvc/config"])
+def test_the_repository_holds_what_init_writes(new_study, name):
+    assert (REPOSITORY / name).read_bytes() == (new_study.root / name).read_bytes(), "run `make study-files`"
+
+
+def test_a_new_study_is_committed_with_the_defaults_and_no_telemetry(new_study):
+    assert load_params(new_study.root / "params.yaml") == Params()
+    assert new_study.run("git", "status", "--porcelain") == ""
+    assert new_study.run("dvc", "config", "core.analytics").strip() == "false"
+
+
+def test_a_study_without_data_says_how_to_get_some(new_study):
+    assert "mammocad import PATH" in new_study.run("dvc", "repro", status=255)
+
+
+def test_init_again_restores_the_stages_and_keeps_what_the_user_wrote(new_study, tmp_path):
+    root = new_study.copy_to(tmp_path / "study").root
+    mine = "# Ours, for the thesis\nsplit:\n  folds: 10  # as the paper has\nmodels: [dense]\n"
+    (root / "params.yaml").write_text(mine)
+    (root / ".gitignore").write_text("notes.txt")
+    (root / "dvc.yaml").write_text("# Written by `mammocad init`\nstages: {}\n")
+    (root / ".dvc/config").write_text("[cache]\n    type = copy\n")
+    init_study(root)
+    text = (root / "params.yaml").read_text(encoding="utf-8")
+    assert all(line in text.splitlines() for line in mine.splitlines())
+    assert "  # Another seed deals the same patients anew.\n  seed: 0\n" in text
+    assert load_params(root / "params.yaml") == Params.model_validate({"split": {"folds": 10}, "models": ["dense"]})
+    assert (root / "dvc.yaml").read_bytes() == (REPOSITORY / "dvc.yaml").read_bytes()
+    assert {"notes.txt", "/data"} <= set((root / ".gitignore").read_text().splitlines())
+    assert "type = copy" in (root / ".dvc/config").read_text()
+
+
+@pytest.mark.parametrize(
+    "text", ["split: {folds: 3}\ntune: {cascade: {trials: 0}}\n", "{seed: 2}", "# only a comment\n", "dense: {}\n"]
+)
+def test_completing_any_form_of_yaml_keeps_its_meaning(tmp_path, text):
+    path = tmp_path / "params.yaml"
+    path.write_text(text)
+    before = load_params(path)
+    complete_params(path)
+    assert load_params(path) == before
+    assert "inner_folds" in path.read_text(encoding="utf-8")
+    assert ("only a comment" in text) == ("only a comment" in path.read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize(("name", "text"), [("dvc.yaml", "stages: {}\n"), ("params.yaml", "epochs: 3\n")])
+def test_another_projects_files_are_left_alone(tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(UserError, match=name):
+        init_study(tmp_path)
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [(name, text)]
