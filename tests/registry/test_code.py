@@ -5,13 +5,16 @@ import subprocess
 import sys
 from importlib.metadata import packages_distributions
 
+import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from support.registry import MAMMOCAD, cli, json_lines, mammocad
 
+from mammocad.core.errors import UserError
 from mammocad.core.fingerprint import PACKAGE
 from mammocad.core.model import MODEL_NAMES
 from mammocad.registry.code import requirements, scoring_files
+from mammocad.registry.locate import locate
 
 
 def imported_modules(path):
@@ -51,6 +54,17 @@ def test_a_model_runs_the_code_it_was_logged_with_and_compiles_it_once(phantom_s
     assert json_lines(first.stdout) == json_lines(second.stdout) == before
     assert "data saved" in first.stdout
     assert "data loaded" in second.stdout and "data saved" not in second.stdout
+
+
+def test_a_damaged_model_gets_one_line(phantom_study, trained):
+    model = locate(phantom_study.store)
+    for weights in (model.files / "weights").glob("*.safetensors"):
+        weights.write_bytes(weights.read_bytes()[:100])
+    with pytest.raises(UserError, match="may be damaged"):
+        model.start()
+    shutil.rmtree(model.code)
+    with pytest.raises(UserError, match="code is lost"):
+        model.start()
 
 
 def test_scoring_with_a_cascade_imports_nothing_heavy_that_it_can_do_without(phantom_study, trained):

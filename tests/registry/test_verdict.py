@@ -95,6 +95,8 @@ def test_one_model_may_have_a_wider_tolerance(gate_on, tmp_path):
     (tmp_path / "params.yaml").write_text("gate: {models: {dense: {tolerances: {tpr_mean: 0.2}}}}")
     old, new = ({model: {"set": {"tpr_mean": value}} for model in ("cascade", "dense")} for value in (0.8, 0.7))
     assert [gate_on(new, model, baseline=old).exit_code for model in ("cascade", "dense")] == [1, 0]
+    (tmp_path / "ci.yaml").write_text("gate: {tolerances: {tpr_mean: 0.2}}")
+    assert gate_on(new, "--params", "ci.yaml", baseline=old).exit_code == 0
 
 
 def test_names_stay_text_in_markdown(gate_on, tmp_path):

@@ -28,6 +28,7 @@ def gate(
     number: Number = None,
     metrics: Annotated[Path | None, typer.Option(help="Judge this metrics file, with no registry.")] = None,
     baseline: Annotated[Path | None, typer.Option(help="The metrics file that --metrics is held to.")] = None,
+    params: Annotated[Path | None, typer.Option(help="Take settings from this file, not the study's.")] = None,
     markdown: Markdown = None,
 ) -> None:
     """Compare challenger with champion. Exit 0: passed; 1: regression; 2: cannot compare."""
@@ -37,11 +38,11 @@ def gate(
     with _failing_as_cannot_compare():
         if metrics is None and baseline is None:
             with progress_bar() as progress:
-                verdicts = _registry_gate(model, number, progress).check(model, number)
+                verdicts = _registry_gate(model, number, progress, params).check(model, number)
         elif metrics is None or baseline is None or number is not None:
             raise UserError("--metrics and --baseline go together, and without --version")
         else:
-            verdicts = gate_files(metrics, baseline, _params().gate, model)
+            verdicts = gate_files(metrics, baseline, _params(params).gate, model)
         _show(verdicts, markdown)
     raise typer.Exit(worst(verdict.status for verdict in verdicts).value)
 
@@ -132,25 +133,27 @@ def _failing_as_cannot_compare() -> Iterator[None]:
         raise typer.Exit(2) from error
 
 
-def _params() -> "Params":
-    """The study's settings, or the defaults outside one."""
-    from mammocad.core.settings.params import Params
+def _params(file: Path | None = None) -> "Params":
+    """That file's settings, else the study's, or the defaults outside one."""
+    from mammocad.core.settings.params import Params, load_params
     from mammocad.pipeline.study import Study
     from mammocad.registry.store import study_root
 
+    if file is not None:
+        return load_params(file)
     study = Study(study_root())
     return study.params if study.params_file.is_file() else Params()
 
 
-def _registry_gate(model: str | None, number: int | None, progress: Progress) -> "Gate":
+def _registry_gate(model: str | None, number: int | None, progress: Progress, file: Path | None = None) -> "Gate":
     from mammocad.pipeline.study import Study
     from mammocad.registry.gate import Gate
     from mammocad.registry.store import open_store
 
     if number is not None and model is None:
         raise UserError("--version needs the model's name")
-    study = Study.find()
-    return Gate(open_store(study.root), study.data, study.params.gate, study.params.evaluate, progress)
+    study, params = Study.find(), _params(file)
+    return Gate(open_store(study.root), study.data, params.gate, params.evaluate, progress)
 
 
 def _show(verdicts: Sequence["Verdict"], markdown: Path | None) -> None:

@@ -10,6 +10,7 @@ import json
 import sys
 from dataclasses import dataclass
 from functools import cached_property
+from importlib.machinery import ModuleSpec
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -19,10 +20,9 @@ from pydantic import JsonValue, TypeAdapter, ValidationError
 from mammocad.core.errors import UserError
 from mammocad.core.model import ModelName
 from mammocad.core.records import DatasetInfo
-from mammocad.core.storage import file_digest
 
 FORMAT_VERSION = 1
-BUNDLE = "bundle"
+INSTALLED, BUNDLE = "mammocad", "bundle"
 MANIFEST, CALIBRATION, ROSTER = "manifest.json", "calibration.json", "roster.json"
 SYNTHETIC_WARNING = "Trained on synthetic phantoms only: its scores say nothing about real mammograms."
 
@@ -36,8 +36,6 @@ class Manifest:
     model: ModelName
     content_hash: str
     package: str
-    sources: dict[str, str]
-    """The SHA-256 of each of the package's files as it was in mammocad, before its imports were renamed."""
     synthetic: bool
     datasets: tuple[DatasetInfo, ...]
     prepare: dict[str, JsonValue]
@@ -68,33 +66,43 @@ class LoggedModel:
         except (OSError, KeyError, TypeError, json.JSONDecodeError, ValidationError) as error:
             raise UserError(f"{self.folder}: not a logged mammocad model, or its files are lost") from error
 
+    @property
+    def code(self) -> Path:
+        return self.folder / "code" / self.manifest.package
+
     def start(self) -> Runtime:
         """Load the weights with the code that the model was logged with."""
-        package = "mammocad" if self._is_installed_code() else self._import_own_code()
-        return importlib.import_module(f"{package}.registry.runtime").Scorer(self.files)
+        if not (self.code / "registry" / "runtime.py").is_file():
+            raise UserError(f"{self.folder}: the model's code is lost")
+        package = INSTALLED if self._is_installed_code() else self._import_own_code()
+        try:
+            return importlib.import_module(f"{package}.registry.runtime").Scorer(self.files)
+        except ImportError as error:
+            raise UserError(f"{self.folder}: {error}; install the model's requirements.txt") from error
+        except Exception as error:
+            cause = str(error).partition("\n")[0]
+            raise UserError(f"{self.folder}: the model cannot be loaded, and may be damaged: {cause}") from error
 
     def _is_installed_code(self) -> bool:
-        """Whether mammocad holds the very same bytes, and so can lend the kernels that training compiled.
+        """Whether mammocad holds the very same code, and so can lend the kernels that training compiled.
 
         A file written since this process began may differ from the module in memory, and does not count.
         """
-        installed = importlib.util.find_spec("mammocad")
+        installed = importlib.util.find_spec(INSTALLED)
         if installed is None or installed.origin is None:
             return False
-        started = psutil.Process().create_time()
-        files = {Path(installed.origin).parent / name: digest for name, digest in self.manifest.sources.items()}
+        started, home = psutil.Process().create_time(), Path(installed.origin).parent
+        pairs = ((path, home / path.relative_to(self.code)) for path in self.code.rglob("*.py"))
         return all(
-            path.is_file() and path.stat().st_mtime < started and file_digest(path) == digest
-            for path, digest in files.items()
+            twin.is_file()
+            and twin.stat().st_mtime < started
+            and twin.read_text("utf-8") == path.read_text("utf-8").replace(self.manifest.package, INSTALLED)
+            for path, twin in pairs
         )
 
     def _import_own_code(self) -> str:
         """The package's name is made from its hash, so one that is already imported is the same code."""
-        package = self.manifest.package
-        if package not in sys.modules:
-            start = self.folder / "code" / package / "__init__.py"
-            spec = importlib.util.spec_from_file_location(package, start)
-            if spec is None or not start.is_file():
-                raise UserError(f"{self.folder}: the model's code is lost")
-            sys.modules[package] = importlib.util.module_from_spec(spec)
-        return package
+        spec = ModuleSpec(self.manifest.package, None, is_package=True)
+        spec.submodule_search_locations = [str(self.code)]
+        sys.modules.setdefault(spec.name, importlib.util.module_from_spec(spec))
+        return spec.name

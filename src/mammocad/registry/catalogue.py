@@ -89,7 +89,9 @@ def read_entry(store: Store, model: str) -> Entry | None:
         if not found:
             return None
         rows = client.search_model_versions(f"name = '{name}'")
-    versions = [Version(model, int(row.version), row.run_id, dict(row.tags)) for row in rows if CONTENT_TAG in row.tags]
+    versions = [
+        Version(model, int(row.version), str(row.run_id), dict(row.tags)) for row in rows if CONTENT_TAG in row.tags
+    ]
     events = [text for key, text in sorted(found[0].tags.items()) if key.startswith(HISTORY_PREFIX)]
     return Entry(
         model,

@@ -8,6 +8,7 @@ from mammocad.core.fingerprint import PACKAGE, source_files
 
 SETTINGS_IMPORT = re.compile(rf"^\s*from {PACKAGE.name}\.(core\.settings\.\w+) import", re.MULTILINE)
 OWN_IMPORT = re.compile(rf"^(\s*from ){PACKAGE.name}\b", re.MULTILINE)
+IMPORTED_ON_DEMAND = ("cascade", "networks", "metrics")
 SHARED_LIBRARIES = (
     "joblib",
     "mlflow",
@@ -23,17 +24,17 @@ SHARED_LIBRARIES = (
     "pylibjpeg-openjpeg",
     "python-gdcm",
     "safetensors",
-    "scikit-image",
     "scipy",
 )
 NETWORK_LIBRARIES = ("timm", "torch", "torchvision")
 
 
 def scoring_files(model: str) -> list[Path]:
-    """The runtime with all that it imports, less the other models, which it imports only on demand."""
+    """The runtime with all that it imports, less what it never runs: other models, and fitting a calibration."""
     own = set(source_files("cascade.model" if model == "cascade" else f"networks.{model}.model"))
     shared = source_files("registry.runtime")
-    files = own | {path for path in shared if path.relative_to(PACKAGE).parts[0] not in ("cascade", "networks")}
+    files = own | {path for path in shared if path.relative_to(PACKAGE).parts[0] not in IMPORTED_ON_DEMAND}
+    files.add(PACKAGE / "metrics" / "calibration.py")
     waiting = list(files)
     while waiting:
         for module in SETTINGS_IMPORT.findall(waiting.pop().read_text(encoding="utf-8")):

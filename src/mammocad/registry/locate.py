@@ -31,7 +31,8 @@ def locate(store: Store, model: str | None = None) -> LoggedModel:
         return found
     if not Path(model).is_dir() and not urlparse(model).scheme:
         raise UserError(f"{model}: no such model; give {', '.join(MODEL_NAMES)}, a model URI or a model's folder")
-    return _fetched(store, model)
+    # What lies at any other address can change, so an earlier download of it is not trusted.
+    return _fetched(store, model, refresh=not model.startswith("runs:/"))
 
 
 def _default(store: Store) -> LoggedModel:
@@ -66,18 +67,18 @@ def _ask_registry(store: Store, name: str, alias: str | None, number: str | None
     with store.explained():
         try:
             if alias:
-                return [client.get_model_version_by_alias(name, alias).source]
+                return [str(client.get_model_version_by_alias(name, alias).source)]
             if number == "latest":
                 latest = client.get_registered_model(name).latest_versions
                 number = str(max((int(version.version) for version in latest), default=1))
-            return [client.get_model_version(name, str(number)).source]
+            return [str(client.get_model_version(name, str(number)).source)]
         except MlflowException as error:
             if error.error_code in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
                 return []
             raise
 
 
-def _fetched(store: Store, source: str) -> LoggedModel:
+def _fetched(store: Store, source: str, *, refresh: bool = False) -> LoggedModel:
     """A local model is used where it lies. Another is downloaded once, and keeps its compiled kernels."""
     if Path(source).is_dir():
         return LoggedModel(Path(source).resolve())
@@ -87,9 +88,11 @@ def _fetched(store: Store, source: str) -> LoggedModel:
     with store.locked():
         from mlflow.artifacts import download_artifacts
 
-        if not folder.is_dir():
+        if refresh or not folder.is_dir():
             folder.parent.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-                partial = Path(scratch, "download")
-                Path(download_artifacts(source, dst_path=str(partial), tracking_uri=store.uri)).rename(folder)
+                whole = download_artifacts(source, dst_path=f"{scratch}/new", tracking_uri=store.uri)
+                if folder.is_dir():
+                    folder.rename(Path(scratch, "old"))
+                Path(whole).rename(folder)
     return LoggedModel(folder)

@@ -27,8 +27,8 @@ SCRIPT = Path(__file__).with_name("pyfunc_model.py")
 
 def describe(model_folder: Path, card: ModelCard, metrics: Metrics, calibration: Calibration) -> Manifest:
     """The content hash covers what decides answers and verdicts, and nothing that varies between equal runs."""
-    sources = {path.relative_to(PACKAGE).as_posix(): file_digest(path) for path in [*scoring_files(card.model), SCRIPT]}
-    code_hash = digest(*sources, *sources.values())
+    code = _code_files(card.model)
+    code_hash = digest(*(path.relative_to(PACKAGE).as_posix() for path in code), *map(file_digest, code))
     weights = sorted(path for path in (model_folder / WEIGHTS).rglob("*") if path.is_file())
     content_hash = digest(
         code_hash,
@@ -41,7 +41,6 @@ def describe(model_folder: Path, card: ModelCard, metrics: Metrics, calibration:
         model=card.model,
         content_hash=content_hash,
         package=f"{PACKAGE.name}_{code_hash[:16]}",
-        sources=sources,
         synthetic=card.synthetic,
         datasets=card.datasets,
         prepare=card.prepare.model_dump(mode="json"),
@@ -62,8 +61,8 @@ def save_pyfunc(model_folder: Path, manifest: Manifest, calibration: Calibration
     write_json(bundle / ROSTER, roster, Roster)
     write_json(bundle / CALIBRATION, calibration, Calibration)
     write_json(bundle / MANIFEST, manifest, Manifest)
-    for name in manifest.sources:
-        copy_renamed(PACKAGE / name, package / name, manifest.package)
+    for path in _code_files(manifest.model):
+        copy_renamed(path, package / path.relative_to(PACKAGE), manifest.package)
     # An example would be a whole mammogram, and MLflow would score it at every registration.
     warnings.filterwarnings("ignore", message=".*An input example was not provided")
     mlflow.pyfunc.save_model(
@@ -78,14 +77,24 @@ def save_pyfunc(model_folder: Path, manifest: Manifest, calibration: Calibration
     return saved
 
 
+def _code_files(model: str) -> list[Path]:
+    return [*scoring_files(model), SCRIPT]
+
+
 def _signature() -> "ModelSignature":
     """`image` is text, not binary: the server would fail a whole request for one row of bad base64."""
     from mlflow.models import ModelSignature
     from mlflow.types.schema import Array, ColSpec, DataType, Object, Property, Schema
 
     text, number, flag = DataType.string, DataType.double, DataType.boolean
-    finding = {"kind": text, "score": number, "marked": flag, "box": Array(number), "outline": Array(Array(number))}
-    answer = {
+    finding: dict[str, DataType | Array] = {
+        "kind": text,
+        "score": number,
+        "marked": flag,
+        "box": Array(number),
+        "outline": Array(Array(number)),
+    }
+    answer: dict[str, DataType | Array] = {
         **dict.fromkeys(("file", "error", "error_kind"), text),
         "score": number,
         **dict.fromkeys(("laterality", "view"), text),
