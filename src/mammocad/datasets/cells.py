@@ -39,6 +39,12 @@ def number(text: str) -> float:
     return float(text.replace(",", "."))
 
 
+def positive(text: str) -> float:
+    if (value := number(text)) <= 0:
+        raise ValueError("a number above 0")
+    return value
+
+
 def coordinate(text: str) -> float:
     """A position in pixels. "1,234" is either side of a thousand pixels from where it should be, so it is refused."""
     if re.fullmatch(r"[1-9][.,]\d{3}", text):

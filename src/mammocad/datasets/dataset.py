@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -65,3 +65,9 @@ class Reading:
                 self.cases.append(build(named[1]))
 
         list(parallel_map(attempt_one, sources, "Reading marks", self.progress, prefer="threads"))
+
+
+def labelled_by_breast(cases: Sequence[Case]) -> list[Case]:
+    """A breast is malignant if any of its views is."""
+    positive = {case.breast_key for case in cases if case.malignant}
+    return [replace(case, malignant=case.breast_key in positive) for case in cases]

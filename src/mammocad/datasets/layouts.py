@@ -1,5 +1,7 @@
 """Which layout a folder has, and its cases."""
 
+import os
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -7,11 +9,11 @@ from pathlib import Path
 from mammocad.core.errors import UserError
 from mammocad.core.progress import Progress, silent
 from mammocad.core.records import DatasetInfo
-from mammocad.datasets import inbreast, mias
+from mammocad.datasets import cbis, ddsm, inbreast, manifest, mias, rsna, vindr
 from mammocad.datasets.cells import BIRADS_PROXY
-from mammocad.datasets.dataset import Dataset, Problem, Reading
+from mammocad.datasets.dataset import Dataset, Problem, Reading, labelled_by_breast
 from mammocad.datasets.folder import Folder
-from mammocad.datasets.store import HEADER, check_name, load_dataset
+from mammocad.datasets.store import check_name, is_stored, load_dataset
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,8 +27,14 @@ class Layout:
 
 LAYOUTS = (
     Layout("inbreast", inbreast.recognise, inbreast.read, BIRADS_PROXY, "INbreast: Moreira et al., 2012"),
-    Layout("mias", mias.recognise, mias.read, "malignant, as Info.txt gives it", "mini-MIAS: Suckling et al., 1994"),
+    Layout("mias", mias.recognise, mias.read, "severity M in Info.txt", "mini-MIAS: Suckling et al., 1994"),
+    Layout("ddsm", ddsm.recognise, ddsm.read, "pathology", "DDSM: Heath et al., 2001"),
+    Layout("mini-ddsm", ddsm.recognise_mini, ddsm.read, "pathology", "Heath et al., 2001; Lekamlage et al., 2020"),
+    Layout("cbis-ddsm", cbis.recognise, cbis.read, "pathology", "CBIS-DDSM: Lee et al., 2017"),
+    Layout("vindr", vindr.recognise, vindr.read, BIRADS_PROXY, "VinDr-Mammo"),
+    Layout("rsna", rsna.recognise, rsna.read, "cancer, as train.csv gives it", "RSNA screening mammography, 2022"),
 )
+DDSM_EDITIONS = frozenset({"ddsm", "mini-ddsm", "cbis-ddsm"})
 
 
 def read_dataset(path: Path, name: str | None = None, progress: Progress = silent) -> Dataset:
@@ -35,33 +43,47 @@ def read_dataset(path: Path, name: str | None = None, progress: Progress = silen
         check_name(name)
     if not path.exists():
         raise UserError(f"{path}: no such file or folder")
-    if (path / HEADER).is_file():
+    if path.is_file():
+        return _read_manifest(path, name, progress)
+    if is_stored(path):
         return load_dataset(path, name)
     folder = Folder(path)
-    layout = _recognised(folder)
+    tables = manifest.tables(folder)
+    layouts = [] if tables else [layout for layout in LAYOUTS if layout.recognise(folder)]
+    if len(layouts) > 1:
+        names = " and ".join(layout.name for layout in layouts)
+        raise UserError(f"{path}: holds {names}; give the folder of one data set at a time")
+    if layouts:
+        layout, reading = layouts[0], Reading(progress)
+        layout.read(folder, reading)
+        info = DatasetInfo(name or layout.name, layout.name, label=layout.label, credit=layout.credit)
+        return _finished(info, path, reading)
+    tables = tables or manifest.tables(folder, stem=".*")
+    if len(tables) > 1:
+        raise UserError(f"{path}: holds {len(tables)} tables; give the path of the one that is the manifest")
+    if not tables:
+        known = ", ".join(layout.name for layout in LAYOUTS)
+        raise UserError(f"{path}: not a known layout ({known}), and no manifest.csv with columns path, patient, label")
+    return _read_manifest(path / tables[0], name, progress)
+
+
+def _read_manifest(table: Path, name: str | None, progress: Progress) -> Dataset:
     reading = Reading(progress)
-    layout.read(folder, reading)
-    info = DatasetInfo(name or layout.name, layout.name, label=layout.label, credit=layout.credit)
-    return _finished(info, folder.root, reading)
-
-
-def _recognised(folder: Folder) -> Layout:
-    found = [layout for layout in LAYOUTS if layout.recognise(folder)]
-    if len(found) > 1:
-        names = " and ".join(layout.name for layout in found)
-        raise UserError(f"{folder.root}: holds {names}; give the folder of one data set at a time")
-    if not found:
-        raise UserError(f"{folder.root}: no known layout")
-    return found[0]
+    manifest.read(table, reading)
+    return _finished(DatasetInfo(name or manifest.NAME, manifest.NAME), table.parent, reading)
 
 
 def _finished(info: DatasetInfo, root: Path, reading: Reading) -> Dataset:
+    listed = Counter(case.image for case in set(reading.cases))
+    cases, problems = [], set(reading.problems)
     # Labels spread over a breast before missing files are dropped: a lost view must not turn a cancer benign.
-    positive = {case.breast_key for case in reading.cases if case.malignant}
-    cases = []
-    for case in sorted(reading.cases, key=lambda case: case.image):
-        if (root / case.path).is_file():
-            cases.append(replace(case, dataset=info.name, malignant=case.breast_key in positive))
+    for case in labelled_by_breast(sorted(set(reading.cases), key=lambda case: case.image)):
+        if listed[case.image] > 1:
+            problems.add(Problem(case.path, "listed twice, with different values", left_out=True))
+        elif not os.path.isfile(root / case.path):  # noqa: PTH113 - Path.is_file raises on overlong names
+            problems.add(Problem(case.path, "named in the table, but not found", left_out=True))
         else:
-            reading.problems.append(Problem(case.path, "named in the table, but not found", left_out=True))
-    return Dataset(info, tuple(cases), root, tuple(sorted(reading.problems, key=str)))
+            cases.append(replace(case, dataset=info.name))
+    if not cases and not problems:
+        raise UserError(f"{root}: its table lists no image")
+    return Dataset(info, tuple(cases), root, tuple(sorted(problems, key=str)))

@@ -1,7 +1,7 @@
 """One synthetic mammogram. Brightness adds up like thickness; lengths are in millimetres.
 
-The benign and the malignant overlap on purpose, and normal tissue has lumps, strands and lone calcifications, so no
-threshold on brightness finds the lesions.
+Benign and malignant lesions overlap in size and contrast. Normal tissue has lumps, strands, a bright muscle and lone
+calcifications for a model to mistake.
 """
 
 from collections.abc import Sequence
@@ -128,7 +128,7 @@ def _add_mass(
     distance = np.hypot(x, y) / np.interp(bearing, angles, edge, period=2 * np.pi)
     softness = 0.3 if mass.malignant else 0.14
     body = np.clip((1 - distance) / softness + 0.5, 0, 1) * (1 - 0.3 * np.minimum(distance, 1) ** 2)
-    contrast = rng.uniform(0.19, 0.29) if mass.malignant else rng.uniform(0.14, 0.23)
+    contrast = rng.uniform(0.14, 0.25) if mass.malignant else rng.uniform(0.11, 0.2)
     for direction in rng.uniform(-np.pi, np.pi, rng.integers(9, 16) if mass.malignant else 0):
         along, across = x * np.cos(direction) + y * np.sin(direction), y * np.cos(direction) - x * np.sin(direction)
         taper = np.clip(1.5 - 1.5 * along / (radius * rng.uniform(1.6, 2.2)), 0, 0.6) * (along > 0)

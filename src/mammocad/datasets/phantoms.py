@@ -13,14 +13,16 @@ from pydicom.uid import DigitalMammographyXRayImageStorageForPresentation, Expli
 from mammocad.core.errors import UserError
 from mammocad.core.parallel import parallel_map
 from mammocad.core.progress import Progress, silent
-from mammocad.core.records import FINDING_KINDS, Case, DatasetInfo, FindingKind, Side
+from mammocad.core.records import FINDING_KINDS, PHANTOM_DATASET, Case, DatasetInfo, FindingKind, Side
 from mammocad.core.storage import file_digest
 from mammocad.datasets.dataset import Dataset
 from mammocad.datasets.phantom_image import BITS, PIXEL_MM, Phantom, PhantomLesion, phantom_image
-from mammocad.datasets.store import IMAGES, PHANTOM, commit, dataset_folders, staging
+from mammocad.datasets.store import IMAGES, commit, dataset_folders, staging
 
 DEFAULT_PATIENTS = 30
-INFO = DatasetInfo(PHANTOM, PHANTOM, synthetic=True, label="synthetic", credit="Synthetic phantoms made by mammocad")
+INFO = DatasetInfo(
+    PHANTOM_DATASET, PHANTOM_DATASET, synthetic=True, label="synthetic", credit="Synthetic phantoms made by mammocad"
+)
 VIEWS = {
     "CC": Code("399162004", "SCT", "cranio-caudal"),
     "MLO": Code("399368009", "SCT", "medio-lateral oblique"),
@@ -48,12 +50,12 @@ def write_phantoms(
     """Write `data_folder/phantom` in the stored form. The same arguments give the same bytes."""
     if patients < 1 or seed < 0:
         raise UserError(f"phantoms need one patient or more and a seed of 0 or more, not {patients} and {seed}")
-    if real := [folder.name for folder in dataset_folders(data_folder) if folder.name != PHANTOM]:
+    if real := [folder.name for folder in dataset_folders(data_folder) if folder.name != PHANTOM_DATASET]:
         raise UserError(f"{data_folder}: holds {', '.join(real)}; phantoms are not mixed with real data")
-    with staging(data_folder / PHANTOM) as stage:
+    with staging(data_folder / PHANTOM_DATASET) as stage:
         write = partial(_write_patient, stage, seed)
         written = parallel_map(write, range(patients), "Writing phantoms", progress, prefer="threads")
-        dataset = Dataset(INFO, tuple(case for cases in written for case in cases), data_folder / PHANTOM)
+        dataset = Dataset(INFO, tuple(case for cases in written for case in cases), data_folder / PHANTOM_DATASET)
         commit(dataset, stage)
     return dataset
 
@@ -81,7 +83,7 @@ def phantom_patient(index: int, seed: int = 0, pixel_mm: float = PIXEL_MM) -> It
                 breast_mm=(100 * size, 60 * size * rng.uniform(0.95, 1.05)),
             )
             case = Case(
-                dataset=PHANTOM,
+                dataset=PHANTOM_DATASET,
                 image=f"{patient}_{side}_{view}",
                 patient=patient,
                 path=f"{IMAGES}/{patient}_{side}_{view}.dcm",
@@ -101,11 +103,11 @@ def phantom_dicom(phantom: Phantom, side: Side = "L", view: str = "CC", patient:
     dicom.file_meta = pydicom.dataset.FileMetaDataset()
     dicom.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian
     dicom.set_pixel_data(phantom.pixels, "MONOCHROME2", BITS, generate_instance_uid=False)
-    picture = [PHANTOM, patient, side, view, str(phantom.pixels.sum())]
+    picture = [PHANTOM_DATASET, patient, side, view, str(phantom.pixels.sum())]
     dicom.SOPClassUID = DigitalMammographyXRayImageStorageForPresentation
     dicom.SOPInstanceUID = generate_uid(entropy_srcs=["instance", *picture])
     dicom.SeriesInstanceUID = generate_uid(entropy_srcs=["series", *picture])
-    dicom.StudyInstanceUID = generate_uid(entropy_srcs=["study", PHANTOM, patient])
+    dicom.StudyInstanceUID = generate_uid(entropy_srcs=["study", PHANTOM_DATASET, patient])
     dicom.PatientID, dicom.PatientName, dicom.PatientSex = patient, "Synthetic^Phantom", "F"
     for unknown in (
         "PatientBirthDate",

@@ -33,6 +33,8 @@ class Row:
     table: str
     line: int
     cells: Mapping[str, str]
+    unused: tuple[str, ...] = ()
+    """The headings of its table that stand for no known column."""
 
     @property
     def place(self) -> str:
@@ -140,6 +142,9 @@ def _rows(name: str, readings: Iterable[Lines], columns: Columns) -> list[Row]:
 def _body(name: str, names: Sequence[str | None], header: Sequence[str], lines: Lines) -> list[Row]:
     if twice := next((column for column in names if column and names.count(column) > 1), None):
         raise UserError(f"{name}: two columns stand for {twice}; rename or remove one")
+    unused = tuple(
+        heading.strip() for column, heading in zip(names, header, strict=True) if not column and plain(heading)
+    )
     rows = []
     for number, cells in lines:
         if cells == header:
@@ -148,7 +153,7 @@ def _body(name: str, names: Sequence[str | None], header: Sequence[str], lines: 
             raise UserError(f"{name}, line {number}: more cells than columns; quote values that hold the separator")
         values = {column: _tidy(cell) for column, cell in zip(names, cells, strict=False) if column}
         if any(values.values()):
-            rows.append(Row(name, number, values))
+            rows.append(Row(name, number, values, unused))
     return rows
 
 

@@ -2,6 +2,7 @@
 
     data/NAME/dataset.json          format version, description, problems, and the name of the table
     data/NAME/cases-HASH.parquet    a row for each image
+    data/NAME/looks.parquet         what decoding each image showed, for later imports
     data/NAME/images/SHA256.dcm     the source's files, byte for byte
 
 Replacing dataset.json is the one step that changes what a reader sees, so a set is always whole.
@@ -23,7 +24,6 @@ from mammocad.datasets.dataset import Dataset, Problem
 FORMAT_VERSION = 1
 HEADER = "dataset.json"
 IMAGES = "images"
-PHANTOM = "phantom"
 WINDOWS_DEVICES = r"con|prn|aux|nul|com\d|lpt\d"
 
 
@@ -45,6 +45,11 @@ def check_name(name: str) -> None:
         raise UserError(f"{name!r} cannot name a data set: use up to 40 lower-case letters, digits, '-' and '_'")
 
 
+def is_stored(folder: Path) -> bool:
+    """Other tools write a dataset.json too."""
+    return (folder / HEADER).is_file() and any(folder.glob("cases-*.parquet"))
+
+
 def dataset_folders(data_folder: Path) -> list[Path]:
     return sorted(path for path in data_folder.glob("[!.]*") if path.is_dir())
 
@@ -60,9 +65,7 @@ def load_dataset(folder: Path, name: str | None = None) -> Dataset:
     try:
         version = read_json(folder / HEADER, _Version).format_version
         if version != FORMAT_VERSION:
-            raise UserError(
-                f"{folder}: stored in format {version}, but this mammocad reads {FORMAT_VERSION}; upgrade it"
-            )
+            raise UserError(f"{folder}: stored in format {version}, not {FORMAT_VERSION}; upgrade mammocad")
         header = read_json(folder / HEADER, _Header)
         cases = read_records(folder / header.table, Case)
     except (OSError, ValueError) as error:

@@ -1,0 +1,162 @@
+"""Every image of a data set, read once: hashed, decoded as training would, and copied if it is to be imported."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from hashlib import sha256
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+
+from mammocad.core.errors import UserError
+from mammocad.core.parallel import parallel_map
+from mammocad.core.progress import Progress
+from mammocad.core.records import Case, Lesion, Side
+from mammocad.core.settings.prepare import PrepareSettings
+from mammocad.core.storage import atomic, digest
+from mammocad.datasets import manifest, shapes
+from mammocad.datasets.dataset import Dataset, Problem, labelled_by_breast
+from mammocad.datasets.duplicates import SIGNATURE_LENGTH, Signature, matches, signature
+from mammocad.datasets.folder import IMAGE_ENDINGS
+from mammocad.datasets.privacy import revealing_ids
+from mammocad.datasets.store import IMAGES
+from mammocad.imaging.errors import naming
+from mammocad.imaging.limits import check_bytes
+from mammocad.imaging.read import read_mammogram
+
+COARSE = PrepareSettings(pixel_mm=0.5)
+WORTH_PROCESSES = 1000
+"""Some decoders hold Python's lock. From this many images on, starting processes pays."""
+
+
+@dataclass(frozen=True, slots=True)
+class Look:
+    """What decoding a file showed. A study keeps these, so that no file is decoded for two imports."""
+
+    key: str
+    rows: int
+    columns: int
+    laterality: Side | None
+    view: str | None
+    signature: str
+
+
+@dataclass(frozen=True, slots=True)
+class Checked:
+    """The readable cases, with `content` filled in and still with the source's paths."""
+
+    dataset: Dataset
+    looks: Mapping[str, Look]
+    revealing: frozenset[str]
+    """The ids that hold a header's patient name, birth date or accession number."""
+
+
+def look_key(case: Case) -> str:
+    return digest(case.content, repr(case.hints))
+
+
+def stored_path(case: Case) -> str:
+    """Named by content, since a source's file names often hold a patient's."""
+    ending = PurePosixPath(case.path).suffix.lower()
+    return f"{IMAGES}/{case.content}{ending if ending in IMAGE_ENDINGS else '.dcm'}"
+
+
+def check_images(
+    dataset: Dataset,
+    progress: Progress,
+    *,
+    stage: Path | None = None,
+    stored: Path | None = None,
+    known: Sequence[Look] = (),
+) -> Checked:
+    """Copies go into `stage`, unless the folder `stored` has them already. `known` are its looks."""
+    looks = {look.key: look for look in known}
+    # Workers cannot be sent every known look, so a second import of a large set stays in this process.
+    in_processes = len(dataset.cases) >= WORTH_PROCESSES + len(known) and len(known) < WORTH_PROCESSES
+    check = partial(_check, dataset.root, stage, stored, dict(looks), dataset.info.layout == manifest.NAME)
+    results = parallel_map(
+        check, dataset.cases, "Reading images", progress, prefer="processes" if in_processes else "threads"
+    )
+    cases, problems, revealing = [], list(dataset.problems), set[str]()
+    for result in results:
+        if isinstance(result, Problem):
+            problems.append(result)
+            continue
+        case, look, ids = result
+        cases.append(case)
+        looks[look.key] = look
+        revealing |= ids
+    checked = replace(dataset, cases=tuple(labelled_by_breast(cases)), problems=(*problems, *_view_warnings(cases)))
+    return Checked(checked, {key: looks[key] for key in map(look_key, cases)}, frozenset(revealing))
+
+
+def same_pictures(cases: Sequence[Case], others: Sequence[Case], looks: Mapping[str, Look]) -> list[tuple[Case, Case]]:
+    """Pairs that show one picture. The first of each is from `cases`, the second from either list."""
+
+    def signatures(of: Sequence[Case]) -> Signature:
+        joined = bytes.fromhex("".join(looks[look_key(case)].signature for case in of))
+        return np.frombuffer(joined, np.int8).reshape(-1, SIGNATURE_LENGTH)
+
+    everything = [*cases, *others]
+    pairs = set(matches(signatures(cases), signatures(others)))
+    # A picture without texture has no signature to speak of, but its copies still have its hash.
+    first: dict[str, int] = {}
+    for index, case in enumerate(everything):
+        if (earlier := first.setdefault(case.content, index)) < min(index, len(cases)):
+            pairs.add((earlier, index))
+    return [(everything[i], everything[j]) for i, j in sorted(pairs)]
+
+
+def copy_problem(case: Case, copy: Case) -> Problem:
+    whose = "the same patient" if case.patient == copy.patient else "another patient"
+    return Problem(case.path, f"the same picture as {copy.path}, of {whose}")
+
+
+def _check(
+    root: Path, stage: Path | None, stored: Path | None, looks: Mapping[str, Look], private: bool, case: Case
+) -> tuple[Case, Look, set[str]] | Problem:
+    try:
+        with naming(case.path):
+            check_bytes((root / case.path).stat().st_size)
+            content = (root / case.path).read_bytes()
+        case = replace(case, content=sha256(content).hexdigest())
+        look = looks.get(look_key(case)) or _look(case, content)
+        case = replace(
+            case,
+            lesions=tuple(_clipped(lesion, look) for lesion in case.lesions),
+            laterality=case.laterality or (look.laterality if private else None),
+            view=case.view or look.view,
+        )
+    except UserError as error:
+        return Problem.unreadable(case.path, error)
+    if stage and not (stored and (stored / stored_path(case)).is_file()):
+        with atomic(stage / stored_path(case)) as partial_file:
+            partial_file.write_bytes(content)
+    return case, look, revealing_ids(case, content) if private else set()
+
+
+def _look(case: Case, content: bytes) -> Look:
+    mammogram = read_mammogram(content, COARSE, case.hints, name=case.path)
+    frame, acquisition = mammogram.frame, mammogram.acquisition
+    texture = signature(mammogram).tobytes().hex()
+    return Look(look_key(case), frame.file_rows, frame.file_columns, acquisition.laterality, acquisition.view, texture)
+
+
+def _clipped(lesion: Lesion, look: Look) -> Lesion:
+    x0, y0, x1, y1 = lesion.box
+    if min(x0, y0) >= 0 and x1 <= look.columns - 1 and y1 <= look.rows - 1:
+        return lesion
+    if lesion.shape != "point" and (min(x1, y1) < 0 or x0 >= look.columns or y0 >= look.rows):
+        raise UserError(f"a mark ({lesion.kind}) lies wholly outside its {look.columns} × {look.rows} pixels")
+    return replace(lesion, outline=shapes.polygon(np.clip(lesion.outline, 0, (look.columns - 1, look.rows - 1))))
+
+
+def _view_warnings(cases: Sequence[Case]) -> list[Problem]:
+    extra = Counter(
+        case.view for case in cases if case.view and ("spot" in case.view.lower() or "mag" in case.view.lower())
+    )
+    return [
+        Problem(f"{count} {view} views", "such views are mostly taken of suspicious breasts, so they leak the label")
+        for view, count in sorted(extra.items())
+    ]

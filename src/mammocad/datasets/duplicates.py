@@ -1,0 +1,55 @@
+"""The same picture twice, also after it was re-encoded, resized, inverted or mirrored.
+
+A signature is a thumbnail of the prepared breast (cropped, chest wall left, tissue bright) with its smooth part taken
+away. All breasts have much the same shape, but the texture that remains belongs to one exposure.
+"""
+
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from mammocad.core.mammogram import Mammogram
+
+Signature = NDArray[np.int8]
+
+GRID = (20, 32)
+SIGNATURE_LENGTH = GRID[0] * GRID[1]
+SAME_PICTURE = 0.8
+"""The least correlation between the signatures of two copies."""
+BLOCK = 2048
+
+
+def signature(mammogram: Mammogram) -> Signature:
+    def small(plane: NDArray[np.generic]) -> NDArray[np.float32]:
+        return np.asarray(cv2.resize(plane.astype(np.float32), GRID, interpolation=cv2.INTER_AREA), np.float32)
+
+    # Cells at the skin line are left out: they follow the breast mask, which differs between copies.
+    inside = cv2.erode((small(mammogram.mask) > 0.9).astype(np.float32), np.ones((3, 3), np.uint8))
+    thumbnail = small(mammogram.pixels) * inside
+    surroundings = cv2.GaussianBlur(thumbnail, (0, 0), 1.2) / np.maximum(cv2.GaussianBlur(inside, (0, 0), 1.2), 1e-3)
+    detail = (thumbnail - surroundings) * inside
+    # Limiting each cell keeps one strong edge, such as the pectoral muscle's, from deciding a match.
+    typical = np.abs(detail).sum() / max(inside.sum(), 1) + 1e-6
+    return np.rint(127 * np.tanh(detail / typical)).astype(np.int8).ravel()
+
+
+def matches(new: Signature, known: Signature) -> Iterator[tuple[int, int]]:
+    """Pairs (i, j) of rows of `[*new, *known]` that show one picture, where i < j and i is new.
+
+    Blocks of matrix products keep the memory flat.
+    """
+    rows = np.concatenate([new, known])
+    for top in range(0, len(new), BLOCK):
+        block = _unit(new[top : top + BLOCK])
+        for left in range(top, len(rows), BLOCK):
+            hits = np.flatnonzero(block @ _unit(rows[left : left + BLOCK]).T >= SAME_PICTURE)
+            for i, j in zip(*np.divmod(hits, min(BLOCK, len(rows) - left)), strict=True):
+                if top + i < left + j:
+                    yield int(top + i), int(left + j)
+
+
+def _unit(signatures: Signature) -> NDArray[np.float32]:
+    rows = signatures.astype(np.float32)
+    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1)

@@ -1,0 +1,80 @@
+"""VinDr-Mammo: a table of images with BI-RADS and the official split, and a table of boxes."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from mammocad.core.errors import UserError
+from mammocad.core.records import Case, Lesion, LesionKind
+from mammocad.datasets import cells, shapes
+from mammocad.datasets.dataset import Reading
+from mammocad.datasets.folder import Folder
+from mammocad.datasets.masks import image_size
+from mammocad.datasets.spreadsheet import Columns, Row, grouped, read_table
+
+BREASTS = "breast-level_annotations.csv"
+FINDINGS = "finding_annotations.csv"
+CORNERS = ("xmin", "ymin", "xmax", "ymax")
+BREAST_COLUMNS = Columns(
+    ("study_id", "image_id", "laterality", "breast_birads"), ("view_position", "breast_density", "split")
+)
+FINDING_COLUMNS = Columns(("image_id", "finding_categories", "height", "width", *CORNERS), ("finding_birads",))
+KINDS: tuple[LesionKind, ...] = ("mass", "calcification", "asymmetry", "distortion")
+
+
+def recognise(folder: Folder) -> bool:
+    return bool(folder.named(BREASTS) or folder.named(FINDINGS))
+
+
+def read(folder: Folder, reading: Reading) -> None:
+    if not folder.named(BREASTS):
+        raise UserError(f"{folder.root}: VinDr-Mammo's {BREASTS} is missing")
+    rows = read_table(folder.root / folder.named(BREASTS)[0], BREAST_COLUMNS)
+    finding_rows = [
+        row for file in folder.named(FINDINGS)[:1] for row in read_table(folder.root / file, FINDING_COLUMNS)
+    ]
+    findings = grouped(finding_rows, lambda row: row.text("image_id"))
+    if not findings:
+        reading.warn(FINDINGS, "not found, so the images have labels but no marks")
+    for row in rows:
+        with reading.attempt(row.place):
+            study, image = row.need("study_id", str), row.need("image_id", str)
+            file = folder.image(image, f"{study}_{image}")
+            case = Case(
+                dataset="",
+                image=image,
+                patient=study,  # the release names no patients, and has one study of each
+                path=str(file or f"images/{study}/{image}.dicom"),
+                malignant=row.need("breast_birads", cells.birads_positive),
+                laterality=row.need("laterality", cells.side),
+                view=row.get("view_position", cells.view),
+                density=row.get("breast_density", cells.density),
+                annotated=KINDS if findings else (),
+                official_split=row.get("split", cells.official_split),
+            )
+            marked = [finding for finding in findings.get(image, []) if _kinds(finding)]
+            if file and marked:
+                case = replace(
+                    case,
+                    lesions=tuple(_boxes(marked, image_size(folder.root / file))),
+                    unlocated=tuple(kind for finding in marked if not finding.text("xmin") for kind in _kinds(finding)),
+                )
+            reading.cases.append(case)
+
+
+def _kinds(finding: Row) -> list[LesionKind]:
+    """One box can have several categories, as in "['Mass', 'Suspicious Calcification']"."""
+    categories = re.findall(r"\w[\w ]*", finding.text("finding_categories").lower())
+    kinds = [kind for kind in KINDS if any(kind in category for category in categories)]
+    return kinds or (["other"] if set(categories) - {"no finding"} else [])
+
+
+def _boxes(findings: Sequence[Row], size: tuple[int, int]) -> Iterator[Lesion]:
+    for finding in findings:
+        if finding.text("xmin"):
+            # PNG exports are often smaller than the DICOM files that the boxes were drawn on.
+            rows, columns = (finding.need(column, cells.positive) for column in ("height", "width"))
+            corners = shapes.box(*(finding.need(column, cells.number) for column in CORNERS))
+            outline = shapes.rescaled(corners, size[1] / columns, size[0] / rows)
+            for kind in _kinds(finding):
+                yield Lesion(kind, "box", outline, finding.get("finding_birads", cells.birads_positive))
