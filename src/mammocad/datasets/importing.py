@@ -112,7 +112,7 @@ def _check_is_update(dataset: Dataset, previous: Dataset | None) -> None:
     """Two manifests have the same default name, and the second must not wipe out the first."""
     if previous and {case.content for case in previous.cases}.isdisjoint(case.content for case in dataset.cases):
         raise UserError(
-            f"{dataset.root}: shares no image with {previous.root}; add it with --name NAME, or delete that folder first"
+            f"{dataset.root}: shares no image with {previous.root}; give it another --name, or delete that folder"
         )
 
 
