@@ -1,17 +1,9 @@
 import base64
-import os
-import signal
-import socket
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-import requests
-from requests.adapters import HTTPAdapter, Retry
-from support.registry import SmallStudy, json_lines, mammocad
+from support.registry import SmallStudy, json_lines, mammocad, mlflow_on_loopback
 
 
 @pytest.fixture(scope="module")
@@ -19,26 +11,13 @@ def server(tmp_path_factory, trained, empty_database):
     """A real `mlflow models serve` on loopback."""
     study = SmallStudy.make(tmp_path_factory.mktemp("servi à part"), trained.weights, empty_database)
     study.register(trained.outcomes[:8])
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    command = f"mlflow models serve -m models:/mammocad-cascade@champion --env-manager local -h 127.0.0.1 -p {port}"
-    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    with subprocess.Popen(command.split(), cwd=study.root, env=environment, start_new_session=True) as process:
-        try:
-            with requests.Session() as session:
-                session.trust_env = False
-                session.mount(
-                    "http://",
-                    HTTPAdapter(max_retries=Retry(connect=300, total=300, backoff_factor=0.1, backoff_max=0.4)),
-                )
-                session.get(f"http://127.0.0.1:{port}/ping").raise_for_status()
+    command = "models serve -m models:/mammocad-cascade@champion --env-manager local"
+    with mlflow_on_loopback(command, study.root) as (session, url):
 
-                def post(rows):
-                    return session.post(f"http://127.0.0.1:{port}/invocations", json={"dataframe_records": rows})
+        def post(rows):
+            return session.post(f"{url}/invocations", json={"dataframe_records": rows})
 
-                yield SimpleNamespace(study=study, post=post)
-        finally:
-            os.killpg(process.pid, signal.SIGTERM)
+        yield SimpleNamespace(study=study, post=post)
 
 
 def encoded(path):

@@ -1,12 +1,18 @@
 """Small studies with a registry, built without DVC."""
 
 import json
+import os
 import shutil
+import signal
+import socket
 import subprocess
 import sys
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import requests
+from requests.adapters import HTTPAdapter, Retry
 from typer.testing import CliRunner
 
 from mammocad.cli.main import app
@@ -80,6 +86,25 @@ def cli(*arguments):
 
 def mammocad(*arguments, **options):
     return subprocess.run([*MAMMOCAD, *map(str, arguments)], capture_output=True, text=True, **options)
+
+
+@contextmanager
+def mlflow_on_loopback(command, folder, **variables):
+    """Run one of MLflow's servers on a free port. Yields a session and the URL once it answers."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    arguments = ["mlflow", *command.split(), "--host", "127.0.0.1", "--port", str(port)]
+    environment = os.environ | variables | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    url, patient = f"http://127.0.0.1:{port}", Retry(total=300, read=0, backoff_factor=0.1, backoff_max=0.4)
+    with subprocess.Popen(arguments, cwd=folder, env=environment, start_new_session=True) as process:
+        try:
+            with requests.Session() as session:
+                session.trust_env = False
+                session.mount("http://", HTTPAdapter(max_retries=patient))
+                session.get(f"{url}/health").raise_for_status()
+                yield session, url
+        finally:
+            os.killpg(process.pid, signal.SIGTERM)
 
 
 def json_lines(text):

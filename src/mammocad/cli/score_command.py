@@ -1,5 +1,6 @@
 """The command that scores files with a registered model."""
 
+import gc
 import json
 from pathlib import Path
 from typing import Annotated, Any
@@ -45,9 +46,16 @@ def score(
     if logged.manifest.synthetic:
         warn(SYNTHETIC_WARNING)
 
+    # Importing torch makes a million objects that never die. Scanning them, then and at exit, costs a second.
+    gc.disable()
+    try:
+        runtime = logged.start()
+    finally:
+        gc.freeze()
+        gc.enable()
     failed = 0
     with progress_bar() as progress:
-        for answer in score_files(logged.start(), files, pixel_mm, outputs, progress):
+        for answer in score_files(runtime, files, pixel_mm, outputs, progress):
             if as_json:
                 say(json.dumps(answer))
             if answer["error"]:
