@@ -1,4 +1,4 @@
-"""What surrounds the breast: whether it is black or white, and its grey level."""
+"""A small copy of a picture, and the grey level of what surrounds the breast."""
 
 from typing import Any
 
@@ -31,17 +31,6 @@ def otsu_level(values: Small) -> float:
     low, span = float(values.min()), float(np.ptp(values))
     levels = ((values - low) * (255 / (span or 1))).astype(np.uint8)
     return low + (cv2.threshold(levels, 0, 1, cv2.THRESH_OTSU)[0] + 1) * span / 255
-
-
-def has_white_background(pixels: Grey) -> bool:
-    """Whether the bright part is the smoother one: tissue has texture, and air has none."""
-    step = max(1, max(pixels.shape) // 400)
-    small: NDArray[Any] = cv2.blur(thumbnail(pixels, step, step), (3, 3))
-    bright = small >= otsu_level(small)
-    if bright.all() or not bright.any():
-        return False
-    texture = cv2.morphologyEx(small, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8))
-    return bool(np.median(texture[bright]) < np.median(texture[~bright]))
 
 
 def commonest_dark_level(values: Small) -> float:

@@ -51,13 +51,14 @@ class Survey:
     cell_y: int
     rows: slice
     columns: slice
+    chest_wall_is_right: bool
 
 
 def extract_breast(pixels: Grey, spacing: Spacing, pixel_mm: float) -> tuple[NDArray[np.uint16], Frame]:
     rows, columns = pixels.shape
     frame = Frame(0, 0, 1, 1, columns, rows)
     survey = _survey(pixels, spacing)
-    if chest_wall_is_right(survey.breast):
+    if survey.chest_wall_is_right:
         pixels, frame = pixels[:, ::-1], replace(frame, origin_x=columns - 1, step_x=-1)
         survey = _survey(pixels, spacing)
 
@@ -97,7 +98,8 @@ def _survey(pixels: Grey, spacing: Spacing) -> Survey:
     breast = find_breast(inside, levels, cell_mm)
     if breast.mean() > MAX_BREAST_SHARE:
         raise UserError(NO_BREAST)
-    return Survey(breast, levels, 2 * step_x, 2 * step_y, _in_pixels(rows, 2 * step_y), _in_pixels(columns, 2 * step_x))
+    rows, columns = _in_pixels(rows, 2 * step_y), _in_pixels(columns, 2 * step_x)
+    return Survey(breast, levels, 2 * step_x, 2 * step_y, rows, columns, chest_wall_is_right(small, breast, levels))
 
 
 def _in_pixels(cells: slice, cell: int) -> slice:

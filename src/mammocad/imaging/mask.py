@@ -76,11 +76,12 @@ def find_breast(small: Small, levels: Levels, cell_mm: float) -> Mask:
     return filled(largest_part(rounded | faint & (distance_to(rounded) * cell_mm <= NIPPLE_MM)))
 
 
-def chest_wall_is_right(breast: Mask) -> bool:
-    """The breast is tall at the chest wall and tapers towards the nipple."""
-    heights = np.trim_zeros(breast.sum(0))
-    reach = len(heights) // 4 + 1
-    return bool(heights[-reach:].sum() > heights[:reach].sum())
+def chest_wall_is_right(small: Small, breast: Mask, levels: Levels) -> bool:
+    """The breast is tall and thick at the chest wall. On a film that it fills, only the thickness tells."""
+    thickness = np.clip((small - levels.background) / max(levels.tissue - levels.background, 1), 0, 1)
+    bulk = (breast * thickness**2).sum(0)[breast.any(0)]
+    reach = len(bulk) // 10 + 1
+    return bool(bulk[-reach:].sum() > bulk[:reach].sum())
 
 
 def distance_to(mask: Mask) -> Small:
