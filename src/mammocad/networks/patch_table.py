@@ -82,9 +82,9 @@ def image_rows(sample: Sample, settings: PatchSettings) -> pd.DataFrame:
 
     parts = [positions(otsu_mask(grid), settings.per_image, "tissue", False)]
     parts += [
-        positions(mask, settings.per_lesion, lesion.kind, is_malignant(lesion.malignant, sample))
+        positions(mask & grid.mask, settings.per_lesion, lesion.kind, is_malignant(lesion.malignant, sample))
         for lesion, mask in zip(lesions, masks, strict=True)
-        if mask.any()
+        if (mask & grid.mask).any()
     ]
     return pd.concat(parts).assign(key=key)
 

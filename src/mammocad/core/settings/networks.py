@@ -28,7 +28,7 @@ class CurriculumSettings(Section):
     size_augmentation: bool = True
     """Whether images are resized at random in training, and to several sizes at test."""
     lesion_pretraining: bool = True
-    """Whether the patch stages run before the whole-image stage."""
+    """Whether the patch stages run first. If not, the whole-image stage gets their budget."""
 
 
 class DenseSettings(Section):

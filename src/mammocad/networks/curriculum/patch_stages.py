@@ -111,16 +111,16 @@ class PatchStages:
         detection = nn.ModuleList([self.network, self.lesion_head])
         for number, (patches, share) in enumerate(lessons.detection, 1):
             shares = (1 - share, *(share * count / max(1, benign + malignant) for count in (benign, malignant)))
-            loop.run(detection, self._phase(f"detection_{number}", patches, shares, None))
+            loop.run(detection, self.phase(f"detection_{number}", patches, shares, None))
         head = nn.Linear(FEATURES, 3 if lessons.three_way else 2).to(loop.device)
-        loop.run(nn.ModuleList([*detection, head]), self._phase("malignancy", lessons.malignancy, lessons.shares, head))
+        loop.run(nn.ModuleList([*detection, head]), self.phase("malignancy", lessons.malignancy, lessons.shares, head))
 
     def settle_statistics(self, loop: Loop) -> None:
         """Learn nothing, but give batch normalisation the statistics that the whole-image stage holds fixed."""
-        phase = self._phase("statistics", 50 * self.schedule.batch, (1, 0, 0), None, rate_factor=0)
+        phase = self.phase("statistics", 50 * self.schedule.batch, (1, 0, 0), None, rate_factor=0)
         loop.run(nn.ModuleList([self.network, self.lesion_head]), phase)
 
-    def _phase(
+    def phase(
         self, name: str, patches: int, shares: Sequence[float], head: nn.Linear | None, rate_factor: float = 1
     ) -> Phase:
         schedule = self.schedule

@@ -10,6 +10,10 @@ Shares = tuple[float, float, float]
 """Of normal, benign and malignant patches."""
 THIRDS: Shares = (1 / 3, 1 / 3, 1 / 3)
 MOSTLY_LESIONS: Shares = (0.2, 0.4, 0.4)
+MULTIPLY_ADDS = 1400
+"""For one pixel and one block a group."""
+BREAST_SHARE = 0.5
+"""Of a file's tiles, those that hold breast."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +63,28 @@ class Schedule:
     head_images: int = 0
     """Images whose frozen features start the whole-image classifier."""
 
+    @property
+    def multiply_adds(self) -> float:
+        """Roughly, over the forward passes of all training: the budget that an ablation holds equal."""
+        patches = [lessons.malignancy + sum(count for count, _ in lessons.detection) for lessons in self.lessons]
+        pairs = zip(patches, self.layout.scales, strict=True)
+        on_patches = sum(count * self.patch**2 * scale.blocks for count, scale in pairs) * MULTIPLY_ADDS
+        return on_patches + sum(count for count, _ in self.whole_image) * self.multiply_adds_an_image
+
+    @property
+    def multiply_adds_an_image(self) -> float:
+        return sum(
+            BREAST_SHARE * rows * columns * s.blocks * MULTIPLY_ADDS
+            for s in self.layout.scales
+            for rows, columns in [s.target]
+        )
+
+    def without_patches(self) -> "Schedule":
+        """The same budget, all of it spent on whole images."""
+        steps = round(self.multiply_adds / self.multiply_adds_an_image)
+        rate = self.whole_image[0][1] if self.method == "rmsprop" else self.learning_rate / 10
+        return replace(self, whole_image=((steps, rate),), validations=max(4, self.validations))
+
 
 PAPER_DETECTION = ((50 * 10_000, 0.5), (125 * 15_000, 0.25))
 PRESETS = {
@@ -90,7 +116,7 @@ PRESETS = {
         head_images=600,
     ),
     "quick": Schedule(
-        Layout((Scale("calcification", (500, 330), 2), Scale("mass", (230, 150), 4)), tile=96, test_sizes=1),
+        Layout((Scale("calcification", (500, 330), 2), Scale("mass", (330, 220), 4)), tile=144, test_sizes=1),
         (Lessons(((1_200, 0.5),), 400, THIRDS, True), Lessons(((2_000, 0.5),), 800, MOSTLY_LESIONS, False)),
         whole_image=((16, 2e-5),),
         validations=1,
@@ -118,10 +144,11 @@ def schedule_for(settings: CurriculumSettings, preset: str) -> Schedule:
         )
         for each in base.lessons
     )
-    return replace(
+    schedule = replace(
         base,
         layout=base.layout if settings.size_augmentation else replace(base.layout, test_sizes=1),
         lessons=lessons,
         whole_image=tuple((scaled(count), rate * settings.learning_rate_factor) for count, rate in base.whole_image),
         learning_rate=base.learning_rate * settings.learning_rate_factor,
     )
+    return schedule if settings.lesion_pretraining else schedule.without_patches()

@@ -66,10 +66,30 @@ class Lessons:
                 for canvas in targets[index]:
                     cv2.polylines(canvas, [hull], True, (UNKNOWN,), 10)
                     cv2.fillPoly(canvas, [hull], (YES,))
+        elif recipe.mix.synthetic:
+            donors = np.where(
+                groups == SYNTHETIC, generator.integers(max(1, (groups == LESIONS).sum()), size=count), -1
+            )
+            batch["paste"] = np.zeros(targets[:, :1].shape, np.float32)
+            for index in np.flatnonzero(donors >= 0):
+                shape = targets[donors[index], 0] == YES
+                batch["paste"][index] = cv2.GaussianBlur(
+                    cv2.dilate(shape.astype(np.float32), None, iterations=2), (0, 0), 1.5
+                )
+                targets[index][:, shape] = targets[donors[index]][:, shape]
+            batch["donors"] = donors.clip(0)
         return batch | self.cutter.order(positions.images, maps)
 
     def loss(self, network: DenseNetwork, batch: Tensors) -> torch.Tensor:
         patches = self.cutter.deliver(batch)
+        if "paste" in batch:
+            soft, donor = (
+                functional.interpolate(batch["paste"], scale_factor=2, mode="bilinear"),
+                patches[batch["donors"]],
+            )
+            ring = soft * (1 - soft) + 1e-6
+            shift = ((patches - donor) * ring).sum((2, 3), keepdim=True) / ring.sum((2, 3), keepdim=True)
+            patches = patches + soft * (donor + shift - patches) * (patches > 0)
         if "spots" in batch:
             patches = add_spots(patches, batch["spots"])
         coarse = network(restyle(patches, batch["looks"], is_detail=self.kind == "calcification"))

@@ -1,0 +1,93 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import timm
+import torch
+from safetensors.torch import save_file
+from support.networks import disc, sample
+
+from mammocad.core.errors import UserError
+from mammocad.core.mammogram import Frame
+from mammocad.core.records import Lesion
+from mammocad.core.settings.networks import DenseSettings
+from mammocad.networks.curriculum.network import WideResNet
+from mammocad.networks.cutting import patch_maps
+from mammocad.networks.dense.network import DenseNetwork
+from mammocad.networks.dense.pictures import picture_for
+from mammocad.networks.dense.recipe import recipes_for
+from mammocad.networks.dense.truth import NO, UNKNOWN, YES, truth_for
+from mammocad.networks.regions import findings_from
+from mammocad.networks.weights import for_scoring
+
+MASS, CALCIFICATION = (recipe.scale for recipe in recipes_for(DenseSettings(), "two-core"))
+
+
+def test_weights_come_from_a_folder_or_the_error_says_how_to_get_them(tmp_path):
+    with pytest.raises(UserError, match=f"hf download timm/{MASS.backbone}"):
+        DenseNetwork(MASS, str(tmp_path))
+    stored = timm.create_model(MASS.backbone).state_dict()
+    save_file(stored, tmp_path / "model.safetensors")
+    loaded = DenseNetwork(MASS, str(tmp_path)).backbone.state_dict()
+    assert torch.equal(loaded["layer3.1.conv2.weight"], stored["layer3.1.conv2.weight"])
+
+
+def test_an_unknown_backbone_is_named():
+    with pytest.raises(UserError, match="no model named 'resnet19'"):
+        DenseNetwork(replace(MASS, backbone="resnet19"))
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: WideResNet(2),
+        lambda: DenseNetwork(MASS),
+        lambda: DenseNetwork(replace(MASS, backbone="efficientnet_b0")),
+    ],
+)
+def test_the_scoring_form_equals_the_network_in_float32(make, monkeypatch):
+    monkeypatch.setattr("mammocad.networks.devices.has_bfloat16", lambda device: False)
+    torch.manual_seed(0)
+    network, pictures = make(), torch.rand(4, 1, 96, 96)
+    network(pictures)
+    torch.testing.assert_close(for_scoring(network)(pictures), network.eval()(pictures), atol=1e-3, rtol=1e-3)
+
+
+@pytest.mark.parametrize("scale", [MASS, CALCIFICATION])
+def test_pictures_do_not_depend_on_the_scanners_gain(tmp_path, scale):
+    mammogram = sample(tmp_path, 1).load()
+    dim = replace(mammogram, pixels=(mammogram.pixels + 1) // 2)
+    np.testing.assert_allclose(picture_for(dim, scale).pixels, picture_for(mammogram, scale).pixels, atol=700)
+
+
+@pytest.mark.parametrize(
+    ("change", "centre", "rim", "far", "unexplained"),
+    [
+        ({"lesions": [("mass", "outline", True)]}, (YES, YES), (YES, YES), (NO, NO), False),
+        ({"lesions": [("mass", "circle", True)]}, (YES, YES), (UNKNOWN, UNKNOWN), (NO, NO), False),
+        ({"lesions": [("mass", "outline", False)], "malignant": False}, (YES, NO), (YES, NO), (NO, NO), False),
+        ({"lesions": [("distortion", "outline", True)]}, (UNKNOWN, YES), (UNKNOWN, YES), (NO, NO), False),
+        ({"lesions": [], "unlocated": ("mass",)}, *[(UNKNOWN, UNKNOWN)] * 3, True),
+        ({"lesions": [], "annotated": (), "malignant": False}, *[(UNKNOWN, NO)] * 3, False),
+    ],
+)
+def test_marks_teach_only_what_they_know(tmp_path, change, centre, rim, far, unexplained):
+    base = sample(tmp_path, 1)
+    outline = disc(*base.frame.to_file((100, 160)).tolist(), 40)
+    lesions = tuple(Lesion(kind, shape, outline, label) for kind, shape, label in change["lesions"])
+    truth = truth_for(replace(base, case=replace(base.case, **change | {"lesions": lesions})), "mass")
+    labels = truth.painted(patch_maps([(25, 40)], 0.25, 128)[0], 128, 1)
+    assert [tuple(labels[:, 64, column]) for column in (64, 100, 120)] == [centre, rim, far]
+    assert truth.unexplained == unexplained
+
+
+def test_a_finding_is_a_peaks_half_height_region_and_a_shoulder_is_none():
+    y, x = np.mgrid[:80, :120]
+    hills = [(30, 40, 0.9), (42, 40, 0.5), (95, 20, 0.3)]
+    heat = np.max([height * np.exp(-((x - a) ** 2 + (y - b) ** 2) / 72) for a, b, height in hills], 0).astype(
+        np.float32
+    )
+    first, second = findings_from(heat, Frame(500, 0, -2, 2, 600, 200), "mass")
+    assert (first.score, second.score) == pytest.approx((0.9, 0.3))
+    radius = 2 * np.sqrt(72 * np.log(2))
+    np.testing.assert_allclose(second.box, (310 - radius, 40 - radius, 310 + radius, 40 + radius), atol=2)

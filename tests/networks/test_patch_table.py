@@ -1,0 +1,29 @@
+from dataclasses import replace
+
+import numpy as np
+from support.networks import cohort, sample
+
+from mammocad.core.settings.networks import PatchSettings
+from mammocad.networks.patch_table import build_patch_table, read_patch_table
+from mammocad.networks.sampling import outline_mm
+
+
+def test_positions_lie_on_their_lesion_or_in_the_breast_with_the_right_distances(tmp_path):
+    samples = cohort(tmp_path, 4)
+    table = read_patch_table(tmp_path, samples[1:2])
+    assert table["role"].value_counts().to_dict() == {"tissue": 256, "mass": 32}
+    assert table["malignant"].tolist() == (table["role"] == "mass").tolist()
+    centre = outline_mm(samples[1].case.lesions[0], samples[1])[:-1].mean(0)
+    beyond_edge = np.hypot(table["x"] - centre[0], table["y"] - centre[1]) - 6
+    np.testing.assert_allclose(table["mass_mm"], beyond_edge.clip(0), atol=1, rtol=0.06)
+    assert (np.hypot(table["x"] / 56, table["y"] / 40 - 1) < 1.02).all()
+
+
+def test_only_new_or_remarked_images_are_drawn_again(tmp_path):
+    samples = cohort(tmp_path, 4)
+    before, totals = read_patch_table(tmp_path, samples[:3]), set()
+    changed = [*samples[:3], replace(samples[3], case=replace(samples[3].case, lesions=())), sample(tmp_path, 4)]
+    build_patch_table(changed, PatchSettings(), tmp_path, lambda task, done, total: totals.add(total))
+    assert totals == {2}
+    assert read_patch_table(tmp_path, samples[:3]).equals(before)
+    assert read_patch_table(tmp_path, samples[3:]).empty
