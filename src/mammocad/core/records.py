@@ -63,7 +63,7 @@ class Case:
     """The kinds that the data set marks, so that no mark means no such lesion."""
     unlocated: tuple[LesionKind, ...] = ()
     """The kinds known to be in this image without a position."""
-    official_split: Literal["train", "test"] | None = None
+    official_split: Literal["train", "test", "both"] | None = None
     hints: ReadHints = ReadHints()
     content: str = ""
     """SHA-256 of the file, filled in at import."""
