@@ -7,6 +7,8 @@ from support.images import PIXEL_MM, breast, difference, encoded, plain, read
 
 from mammocad.core.errors import UserError
 
+pytestmark = pytest.mark.filterwarnings("ignore:::PIL.*")
+
 EIGHT_BITS = (breast() >> 4).astype(np.uint8)
 
 

@@ -28,9 +28,10 @@ def exposed_area(small: Small) -> Mask:
 
 
 def otsu_level(values: Small) -> float:
-    low, span = float(values.min()), float(np.ptp(values))
-    levels = ((values - low) * (255 / (span or 1))).astype(np.uint8)
-    return low + (cv2.threshold(levels, 0, 1, cv2.THRESH_OTSU)[0] + 1) * span / 255
+    """The least value of the bright class. The extremes are cut first, as a label may be far brighter than tissue."""
+    low, high = np.percentile(values, (2, 98)).tolist()
+    levels = ((np.clip(values, low, high) - low) * (255 / (high - low or 1))).astype(np.uint8)
+    return min(high, low + (cv2.threshold(levels, 0, 1, cv2.THRESH_OTSU)[0] + 1) * (high - low) / 255)
 
 
 def commonest_dark_level(values: Small) -> float:

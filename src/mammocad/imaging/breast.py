@@ -21,9 +21,9 @@ from mammocad.imaging.mask import (
     SKIN_LEVEL,
     Levels,
     chest_wall_is_right,
-    depth_in,
     distance_to,
     find_breast,
+    interior,
     measure_levels,
     without_borders,
 )
@@ -47,6 +47,8 @@ class Survey:
 
     breast: Mask
     levels: Levels
+    edge: float
+    """The grey level at which the grid is fixed to the outline."""
     cell_x: int
     cell_y: int
     rows: slice
@@ -99,7 +101,11 @@ def _survey(pixels: Grey, spacing: Spacing) -> Survey:
     if breast.mean() > MAX_BREAST_SHARE:
         raise UserError(NO_BREAST)
     rows, columns = _in_pixels(rows, 2 * step_y), _in_pixels(columns, 2 * step_x)
-    return Survey(breast, levels, 2 * step_x, 2 * step_y, rows, columns, chest_wall_is_right(small, breast, levels))
+    # Just below the darkest tissue, so that where the skin line is sharp the background's grey has no say.
+    dark, median = np.percentile(small[interior(breast)], (10, 50)).tolist()
+    edge = max(levels.at(0.3), dark - 0.6 * (median - dark))
+    is_right = chest_wall_is_right(small, breast, levels)
+    return Survey(breast, levels, edge, 2 * step_x, 2 * step_y, rows, columns, is_right)
 
 
 def _in_pixels(cells: slice, cell: int) -> slice:
@@ -112,8 +118,8 @@ def _window(
     """Left and top in pixels, width and height in blocks, of a window that starts at the chest wall."""
     near = distance_to(survey.breast) <= 2
     cells = survey.cell_y, survey.cell_x
-    anchor_y = _first_line(pixels, near, cells, survey.levels.at(0.4), ANCHOR_MM / spacing.x)
-    left = _first_line(pixels.T, near.T, cells[::-1], survey.levels.at(0.4), ANCHOR_MM / spacing.y)
+    anchor_y = _first_line(pixels, near, cells, survey.edge, ANCHOR_MM / spacing.x)
+    left = _first_line(pixels.T, near.T, cells[::-1], survey.edge, ANCHOR_MM / spacing.y)
     x, y, width, height = cv2.boundingRect(near.view(np.uint8))
     left = max(survey.columns.start, left if left < (x + 6) * survey.cell_x else x * survey.cell_x)
     top = anchor_y - round(block_y * math.ceil((anchor_y - y * survey.cell_y) / block_y))
@@ -157,7 +163,7 @@ def _masked_and_scaled(working: NDArray[Any], levels: Levels, cell: int, cell_mm
     small: NDArray[Any] = cv2.resize(working, None, fx=1 / cell, fy=1 / cell, interpolation=cv2.INTER_AREA)
     small = small.astype(np.float32)
     breast = find_breast(small, levels, cell_mm)
-    inner = depth_in(breast) > 2
+    inner = interior(breast)
     low, median, high = np.percentile(small[inner], (PERCENTILES[0], 50, PERCENTILES[1])).tolist()
     high = max(high, low + 0.01 * median, low + 1)  # A breast of one grey has no range of its own.
 

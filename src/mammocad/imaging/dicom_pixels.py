@@ -18,8 +18,6 @@ from mammocad.imaging.picture import Grey, as_grey, stretched
 from mammocad.imaging.source import Source
 
 UNCOMPRESSED = (uid.ImplicitVRLittleEndian, uid.ExplicitVRLittleEndian)
-PADDING_GAP = 0.02
-"""Padding lies this share of the grey range below the darkest pixel."""
 
 
 def decode_dicom(source: Source, dataset: Dataset, voi: VoiPolicy) -> Grey:
@@ -42,13 +40,17 @@ def _stored_values(source: Source, dataset: Dataset, syntax: uid.UID) -> NDArray
         # The usual 27 MB file is used where it lies, as copying it costs as much as all that follows.
         content = source.content()[element.value_tell : element.value_tell + element.length]
         stored = np.frombuffer(content, "<u2", dataset.Rows * dataset.Columns).reshape(dataset.Rows, dataset.Columns)
-        top = 2 ** int(dataset.get("BitsStored") or 16) - 1
+        top = _highest_stored(dataset)
         return stored if top == 65535 or stored.max() <= top else stored & np.uint16(top)
     with source.open() as file:
         if syntax != uid.DeflatedExplicitVRLittleEndian:
             dataset.filename, dataset.buffer = None, file  # Where pydicom finds the value that it deferred.
         stored = pixel_array(dataset, index=0)
     return stored.astype(stored.dtype.newbyteorder("="), copy=False)
+
+
+def _highest_stored(dataset: Dataset) -> int:
+    return 2 ** min(int(dataset.get("BitsStored") or 16), 16) - 1
 
 
 def _displayed(stored: NDArray[Any], dataset: Dataset, voi: VoiPolicy) -> Grey:
@@ -79,7 +81,9 @@ def _displayed(stored: NDArray[Any], dataset: Dataset, voi: VoiPolicy) -> Grey:
         raise UserError("holds nothing but padding")
     low, high = shown.min(), shown.max()
     if padding.any():
-        low -= PADDING_GAP * (high - low)
+        # Padding stands where the file's own black would: below every pixel, but not so far as to waste the range.
+        black = levels[values.astype(np.int64) <= _highest_stored(dataset)].min()
+        low -= np.clip(low - black, 0.002 * (high - low), high - low)
     table = stretched(levels, low, max(high, low + 65535 * abs(slope)) if linear else high)
     table[padding] = 0
     return table[index]

@@ -37,9 +37,7 @@ def measure_levels(small: Small, cell_mm: float) -> Levels:
     """The background is measured just outside the breast: padding, and patches that hide names, are darker."""
     exposed = exposed_area(small)
     values = small[exposed]
-    first = Levels(
-        commonest_dark_level(values), 0, float(np.median(values[values >= min(otsu_level(values), values.max())]))
-    )
+    first = Levels(commonest_dark_level(values), 0, float(np.median(values[values >= otsu_level(values)])))
     body = find_body(small > first.at(BODY_LEVEL), cell_mm)
     distance = distance_to(body) * cell_mm
     around = small[exposed & (distance > RIM_MM / 2) & (distance < 2 * RIM_MM)]
@@ -91,6 +89,12 @@ def distance_to(mask: Mask) -> Small:
 def depth_in(mask: Mask) -> Small:
     """Beyond the array counts as outside, so that a black margin changes nothing."""
     return distance_to(~np.pad(mask, 1))[1:-1, 1:-1]
+
+
+def interior(mask: Mask) -> Mask:
+    """The cells that the outline does not touch."""
+    depth = depth_in(mask)
+    return depth > min(2, depth.max() / 2)
 
 
 def largest_part(mask: Mask) -> Mask:

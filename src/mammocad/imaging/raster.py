@@ -15,7 +15,9 @@ from mammocad.imaging.source import Source
 
 DAMAGED = "is damaged or cut short"
 
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # Our own limit is lower.
+# A bad file gets one line from us, and none from the libraries.
+warnings.filterwarnings("ignore", module="PIL")
+cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
 
 
 def raster_header(source: Source) -> Header:
@@ -32,7 +34,8 @@ def raster_header(source: Source) -> Header:
 
 def decode_raster(source: Source) -> Grey:
     """OpenCV decodes, because Pillow cuts 16-bit RGB to 8 bits."""
-    with failing_as(DAMAGED):
+    with failing_as(DAMAGED), source.open() as file:
+        Image.open(file).verify()  # libpng would print its own complaint.
         pixels = cv2.imdecode(np.frombuffer(source.content(), np.uint8), cv2.IMREAD_UNCHANGED)
     if pixels is None:
         raise UserError(DAMAGED)

@@ -1,7 +1,5 @@
 """The source image's header, as DICOM results refer to it."""
 
-from collections.abc import Sequence
-
 from pydicom import Dataset, uid
 
 from mammocad.imaging.picture import Header
@@ -27,8 +25,8 @@ def reference_to(source: Dataset, header: Header) -> Dataset:
     for keyword in UIDS:
         setattr(reference, keyword, source.get(keyword) or uid.generate_uid())
     reference.SOPClassUID = source.get("SOPClassUID") or uid.SecondaryCaptureImageStorage
+    reference.Modality = "MG"
     reference.PatientID = source.get("PatientID")
     reference.Rows, reference.Columns = header.rows, header.columns
-    orientation: Sequence[str] = source.get("PatientOrientation") or ()
-    reference.PatientOrientation = list(orientation)
+    reference.PatientOrientation = source.get("PatientOrientation")
     return reference
