@@ -43,7 +43,7 @@ def inspect(
     with progress_bar() as progress:
         inspection = inspect_folder(path, progress)
     say(json.dumps(inspection.as_json()) if as_json else str(inspection))
-    if any(problem.left_out for problem in inspection.problems):
+    if inspection.images_left_out:
         raise typer.Exit(1)
 
 
@@ -51,6 +51,9 @@ def import_(
     path: Annotated[Path, typer.Argument(help="A data set as downloaded, or a manifest. It is never changed.")],
     name: Annotated[str | None, typer.Option(help="Its name in the study; by default its layout's.")] = None,
     skip_unreadable: Annotated[bool, typer.Option("--skip-unreadable", help="Leave out unreadable images.")] = False,
+    join_duplicates: Annotated[
+        bool, typer.Option("--join-duplicates", help="Treat patients who share a picture as one.")
+    ] = False,
 ) -> None:
     """Add a data set to data/, under DVC. Phantoms leave when real data arrives."""
     from mammocad.datasets.importing import import_dataset
@@ -58,8 +61,10 @@ def import_(
 
     study = current_study()
     with progress_bar() as progress:
-        result = import_dataset(path, study.data, name, skip_unreadable=skip_unreadable, progress=progress)
-    for problem in result.dataset.problems:
+        result = import_dataset(
+            path, study.data, name, skip_unreadable=skip_unreadable, join_duplicates=join_duplicates, progress=progress
+        )
+    for problem in result.inspection.problems:
         warn(f"{'Left out' if problem.left_out else 'Warning'}: {problem}")
     track_data(study)
     say(str(result))

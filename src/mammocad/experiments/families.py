@@ -1,6 +1,5 @@
 """A model's trainer by its name. Only the family that is asked for is imported."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,10 +9,8 @@ from pydantic import JsonValue
 from mammocad.core.fingerprint import PACKAGE, source_files
 from mammocad.core.model import ModelName, Trainer
 from mammocad.core.parallel import worker_count
-from mammocad.core.records import Case
 from mammocad.core.settings.params import Params, overridden
 from mammocad.core.storage import digest, file_digest
-from mammocad.experiments.cohort import has_marked_masses
 
 Overrides = dict[str, JsonValue]
 """Values that a search puts in place of a model's settings, by dotted key."""
@@ -65,15 +62,6 @@ class Family:
         from mammocad.networks.devices import fold_workers
 
         return fold_workers()
-
-
-def why_untrainable(model: ModelName, training_sets: Sequence[Sequence[Case]]) -> str | None:
-    """The networks can learn from image labels alone. The cascade needs marked masses in every fit."""
-    marked = [has_marked_masses(cases) for cases in training_sets]
-    if model != "cascade" or all(marked):
-        return None
-    lack = "a fold's training patients have none" if any(marked) else "this study's training patients have none"
-    return f"The cascade is left out: it learns from marked masses, and {lack}."
 
 
 def family_fingerprint(model: ModelName, *modules: str) -> str:

@@ -11,8 +11,8 @@ from mammocad.core.settings.cascade import REFIT_KEYS
 from mammocad.core.settings.evaluate import EvaluateSettings
 from mammocad.core.settings.split import SplitSettings
 from mammocad.datasets.splits import make_folds
-from mammocad.experiments.cohort import Part, select
-from mammocad.experiments.families import Family, Overrides, why_untrainable
+from mammocad.experiments.cohort import Part, select, why_untrainable
+from mammocad.experiments.families import Family, Overrides
 from mammocad.metrics.summary import point_metrics
 
 InnerFold = tuple[list[Sample], list[Sample]]

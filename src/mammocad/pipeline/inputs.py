@@ -6,11 +6,10 @@ from mammocad.core.errors import UserError
 from mammocad.core.mammogram import Sample
 from mammocad.core.model import ModelName
 from mammocad.core.storage import read_json
-from mammocad.experiments.cohort import Part, data_hash, parts_of, select
-from mammocad.experiments.families import Family, why_untrainable
+from mammocad.experiments.cohort import Part, Split, data_hash, parts_of, select, why_untrainable
+from mammocad.experiments.families import Family
 from mammocad.imaging.store import load_samples
 from mammocad.pipeline.cache_keys import has_current_cache
-from mammocad.pipeline.split import Split
 from mammocad.pipeline.study import Study
 
 

@@ -1,24 +1,12 @@
 """The stage that divides the patients, and stops a study that cannot be learnt from before any training starts."""
 
-from dataclasses import dataclass
-
 from mammocad.core.errors import UserError
-from mammocad.core.records import DatasetInfo
 from mammocad.core.settings.split import SplitSettings
 from mammocad.core.storage import write_json
 from mammocad.datasets.splits import Fold, make_folds
 from mammocad.datasets.store import load_datasets
-from mammocad.experiments.cohort import data_hash, parts_of
-from mammocad.experiments.families import why_untrainable
+from mammocad.experiments.cohort import Split, data_hash, parts_of, why_untrainable
 from mammocad.pipeline.study import Study
-
-
-@dataclass(frozen=True, slots=True)
-class Split:
-    description: str
-    datasets: tuple[DatasetInfo, ...]
-    data_hash: str
-    folds: tuple[Fold, ...]
 
 
 def run(study: Study) -> list[str]:
