@@ -15,6 +15,7 @@ from mammocad.core.fingerprint import PACKAGE
 from mammocad.core.model import MODEL_NAMES
 from mammocad.registry.code import requirements, scoring_files
 from mammocad.registry.locate import locate
+from mammocad.registry.packaging import SCRIPT
 
 
 def imported_modules(path):
@@ -30,7 +31,7 @@ def test_each_model_carries_only_its_own_code_and_lists_every_library_that_impor
     for model in MODEL_NAMES:
         files = scoring_files(model)
         listed = {canonicalize_name(Requirement(line).name) for line in requirements(model)}
-        libraries = {module.partition(".")[0] for path in files for module in imported_modules(path)}
+        libraries = {module.partition(".")[0] for path in (*files, SCRIPT) for module in imported_modules(path)}
         for library in libraries - sys.stdlib_module_names - {"mammocad"}:
             assert listed & set(map(canonicalize_name, distributions[library])), f"{model} imports {library}"
         assert ("torch" in listed) == (model != "cascade") == (PACKAGE / "cascade" / "model.py" not in files)

@@ -37,6 +37,7 @@ def test_a_run_holds_settings_curves_metrics_files_and_origin(study, monkeypatch
     client, version = study.store.client, study.entry().versions[1]
     run = client.get_run(version.run_id)
     assert (run.info.status, run.info.run_name) == ("FINISHED", "cascade v1, set")
+    assert [row.dataset.name for row in run.inputs.dataset_inputs] == ["set"]
     assert run.data.params["cascade.depth"] == "3"
     assert run.data.tags["mlflow.source.git.commit"] == commit
     assert run.data.tags["mlflow_project_run"] == "f" * 32
@@ -151,6 +152,15 @@ def test_models_are_found_by_any_name(study):
         with pytest.raises(UserError, match=r"not registered|no such model"):
             locate(study.store, name)
     assert "no such model" in cli("gate", "x' OR name != '").stderr
+
+
+def test_a_version_whose_files_were_deleted_is_registered_anew(study):
+    study.register(GOOD)
+    shutil.rmtree(study.store.artifact_root)
+    assert study.register(GOOD).version == 2
+    assert "files are lost" in cli("promote").stdout
+    assert cli("promote", "--force", "--reason", "lost").exit_code == 0
+    assert locate(study.store).manifest.model == "cascade"
 
 
 def test_a_later_format_is_refused(study):

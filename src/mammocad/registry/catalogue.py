@@ -27,7 +27,7 @@ class Version:
 
     @property
     def synthetic(self) -> bool:
-        return self.tags["synthetic"] == "true"
+        return self.tags.get("synthetic") == "true"
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +51,8 @@ class Entry:
     model: str
     versions: dict[int, Version]
     aliases: dict[str, int]
-    recorded: tuple[Event, ...]
+    recorded: dict[int, Event]
+    """By the number in each one's tag, in order."""
 
     def aliased(self, alias: str) -> Version | None:
         return self.versions.get(self.aliases.get(alias, 0))
@@ -60,9 +61,10 @@ class Entry:
     def history(self) -> tuple[Event, ...]:
         """Oldest first. The alias has the last word, since anyone can move it in MLflow's own interface."""
         champion = self.aliases.get(CHAMPION)
-        if champion is None or (self.recorded and self.recorded[-1].version == champion):
-            return self.recorded
-        return (*self.recorded, Event("outside", champion, now()))
+        events = tuple(self.recorded.values())
+        if champion is None or (events and events[-1].version == champion):
+            return events
+        return (*events, Event("outside", champion, now()))
 
     @property
     def lineage(self) -> list[Event]:
@@ -92,12 +94,16 @@ def read_entry(store: Store, model: str) -> Entry | None:
     versions = [
         Version(model, int(row.version), str(row.run_id), dict(row.tags)) for row in rows if CONTENT_TAG in row.tags
     ]
-    events = [text for key, text in sorted(found[0].tags.items()) if key.startswith(HISTORY_PREFIX)]
+    tags = sorted((key, text) for key, text in found[0].tags.items() if key.startswith(HISTORY_PREFIX))
+    try:
+        events = {int(key.removeprefix(HISTORY_PREFIX)): TypeAdapter(Event).validate_json(text) for key, text in tags}
+    except ValueError as error:
+        raise UserError(f"{name}: one of its {HISTORY_PREFIX}* tags was edited; mend or delete it in MLflow") from error
     return Entry(
         model,
         {version.number: version for version in sorted(versions, key=lambda version: version.number)},
         {alias: int(number) for alias, number in client.get_registered_model(name).aliases.items()},
-        tuple(TypeAdapter(Event).validate_json(text) for text in events),
+        events,
     )
 
 
@@ -114,7 +120,7 @@ def crown(store: Store, entry: Entry, event: Event) -> None:
     """Move `champion` and record it; the caller holds the lock. The alias moves first, so the record never lies."""
     name = registered_name(entry.model)
     store.client.set_registered_model_alias(name, CHAMPION, str(event.version))
-    for index, new in list(enumerate((*entry.history, event), 1))[len(entry.recorded) :]:
+    for index, new in enumerate((*entry.history[len(entry.recorded) :], event), max(entry.recorded, default=0) + 1):
         text = TypeAdapter(Event).dump_json(new).decode()
         store.client.set_registered_model_tag(name, f"{HISTORY_PREFIX}{index:05d}", text)
 

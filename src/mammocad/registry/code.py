@@ -18,6 +18,7 @@ SHARED_LIBRARIES = (
     "pandas",
     "pillow",
     "psutil",
+    "pybase64",
     "pydantic",
     "pydicom",
     "pylibjpeg",

@@ -1,12 +1,12 @@
 """The script that MLflow runs to load a logged model: rows of base64 files in, answers out."""
 
-import base64
 import os
 from pathlib import Path
 from typing import Any
 
 import mlflow
 import pandas as pd
+import pybase64
 from mlflow.exceptions import MlflowException
 from mlflow.pyfunc.model import PythonModel, PythonModelContext
 from mlflow.telemetry import set_telemetry_client
@@ -32,9 +32,9 @@ class MammogramModel(PythonModel):
 
     def _answer(self, row: dict[Any, Any]) -> dict[str, Any]:
         """Only bytes reach the reader, so no request can make it open a path."""
-        name, image = str(row["file"]) if "file" in row else None, row.get("image")
+        name, image = str(row["file"]) if "file" in row else None, row.get("image", "")
         try:
-            content = image if isinstance(image, bytes) else base64.b64decode(image)  # type: ignore[arg-type]
+            content = image if isinstance(image, bytes) else pybase64.b64decode(image)
         except (TypeError, ValueError):
             return self.scorer.refusal(name, f"{name or 'image'}: `image` must hold the file's bytes in base64")
         return self.scorer.score(content, {"file": name, "pixel_mm": row.get("pixel_mm")})

@@ -52,9 +52,9 @@ def register(
     with store.locked() as client:
         if (entry := read_entry(store, card.model)) is None:
             client.create_registered_model(name, description=f"{SUMMARIES[card.model]} {DISCLAIMER}")
-            entry = Entry(card.model, {}, {}, ())
+            entry = Entry(card.model, {}, {}, {})
         same = (row for row in entry.versions.values() if row.tags[CONTENT_TAG] == manifest.content_hash)
-        if (version := next(same, None)) is None:
+        if (version := next((row for row in same if _has_files(store, row)), None)) is None:
             tags, description = _tags(root, card, manifest), _description(card, metrics)
             run_tags = tags | {COMMIT_TAG: tags["commit"], DESCRIPTION_TAG: description}
             with logged_run(store, MODELS, card.model, run_tags) as run, tempfile.TemporaryDirectory() as scratch:
@@ -69,6 +69,18 @@ def register(
         client.set_registered_model_alias(name, CHALLENGER, str(version.number))
         is_champion = _crown_if_first(store, entry, version)
     return Registered(name, version.number, manifest.content_hash, version.number not in entry.versions, is_champion)
+
+
+def _has_files(store: Store, version: Version) -> bool:
+    """Deleting mlruns/, or `mlflow gc`, leaves versions in the registry with nothing behind them."""
+    from mlflow.exceptions import MlflowException
+
+    try:
+        return bool(store.client.list_artifacts(version.run_id, "model"))
+    except MlflowException as error:
+        if error.error_code != "RESOURCE_DOES_NOT_EXIST":
+            raise
+        return False
 
 
 def _crown_if_first(store: Store, entry: Entry, version: Version) -> bool:
@@ -99,7 +111,7 @@ def _description(card: ModelCard, metrics: Metrics) -> str:
         for name in ("breast_auc", "tpr_mean")
         if f"{name}_low" in values
     ]
-    warning = [f"**{SYNTHETIC_WARNING}**"] if card.synthetic else []
+    warning = [SYNTHETIC_WARNING] if card.synthetic else []
     method = f"Measured on unseen patients ({card.split}), with 95% intervals:"
     return "\n\n".join([*warning, method, "\n".join(headlines), *card.notes, DISCLAIMER])
 
@@ -108,6 +120,7 @@ def _log_training(
     run: Run, card: ModelCard, metrics: Metrics, calibration: Calibration, artifacts: Sequence[Path]
 ) -> None:
     run.log_settings({"prepare": card.prepare.model_dump(mode="json")} | card.settings)
+    run.log_datasets(card.datasets, card.data_hash)
     run.log_metrics(metrics)
     run.log_points(
         replace(point, name=f"training/{fit}/{point.name}") for fit, points in card.curves.items() for point in points

@@ -9,7 +9,7 @@ import subprocess
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING
 from pydantic import JsonValue
 
 from mammocad.core.model import CurvePoint
+from mammocad.core.records import DatasetInfo
 from mammocad.experiments.card import Trial
 from mammocad.registry.store import ARTIFACT_ROOT_TAG, Store, open_store
 
@@ -45,6 +46,12 @@ class Run:
         from mlflow.entities import Param
 
         self.client.log_batch(self.id, params=[Param(key, value) for key, value in _flattened(settings)])
+
+    def log_datasets(self, datasets: Iterable[DatasetInfo], data_hash: str) -> None:
+        from mlflow.entities import Dataset, DatasetInput
+
+        described = (Dataset(info.name, data_hash, "code", json.dumps({"tags": asdict(info)})) for info in datasets)
+        self.client.log_inputs(self.id, [DatasetInput(dataset, []) for dataset in described])
 
     def log_points(self, points: Iterable[CurvePoint]) -> None:
         from mlflow.entities import Metric
