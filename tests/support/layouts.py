@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 import xlwt
 from pydicom.uid import generate_uid
+from support.images import ljpeg
 
 from mammocad.datasets.phantoms import phantom_dicom, phantom_patient
 
@@ -153,27 +154,9 @@ def _write_ddsm_cases(folder, views, scale, save_film):
     return views
 
 
-def ljpeg_bytes(grey):
-    """DDSM's lossless JPEG, with a five-bit Huffman code for each size of difference."""
-    grey = grey.astype(np.int64)
-    above = np.vstack([np.full_like(grey[:1], 2**15), grey[:-1]])
-    predicted = np.hstack([above[:, :1], (grey[:, :-1] + above[:, 1:]) >> 1])
-    difference = ((grey - predicted + 2**15) % 2**16 - 2**15).ravel()
-    size = np.frexp(np.abs(difference))[1].astype(np.int64)
-    extra = np.where(size == 16, 0, size)
-    word = size << extra | (difference - (difference < 0)) & ((1 << extra) - 1)
-    places = np.arange(20, -1, -1)
-    bits = (word[:, None] >> places & 1)[places < 5 + extra[:, None]]
-    scan = np.packbits(np.append(bits, np.ones(-len(bits) % 8, int)).astype(np.uint8)).tobytes()
-    frame = b"\xff\xc3\x00\x0b\x10" + np.array(grey.shape, ">u2").tobytes() + b"\x01\x00\x11\x00"
-    table = b"\xff\xc4\x00\x24\x00" + bytes([0, 0, 0, 0, 17, *[0] * 11, *range(17)])
-    start = b"\xff\xda\x00\x08\x01\x00\x00\x07\x00\x00"
-    return b"\xff\xd8" + frame + table + start + scan.replace(b"\xff", b"\xff\x00") + b"\xff\xd9"
-
-
 def write_ddsm(folder, patients=6):
     def save_film(stem, phantom):
-        stem.with_name(f"{stem.name}.LJPEG").write_bytes(ljpeg_bytes(1070 + phantom.pixels * 0.72))
+        stem.with_name(f"{stem.name}.LJPEG").write_bytes(ljpeg((1070 + phantom.pixels * 0.72).astype(np.uint16)))
 
     return _write_ddsm_cases(folder, cohort(103, patients), 1, save_film)
 

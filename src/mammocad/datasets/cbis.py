@@ -77,6 +77,7 @@ def _case(folder: Folder, series: Series, annotated: tuple[LesionKind, ...], rea
     if not files:
         raise UserError(f"no file of series {_series(first, IMAGE)} ({patient} {side} {view})")
     size = image_size(folder.root / files[0])
+    sides = {_is_test(row) for row in rows}
     lesions, unlocated = [], set()
     for row in rows:
         kind = row.need("abnormality type", cells.lesion_kind)
@@ -98,7 +99,7 @@ def _case(folder: Folder, series: Series, annotated: tuple[LesionKind, ...], rea
         lesions=tuple(lesions),
         annotated=annotated,
         unlocated=tuple(sorted(unlocated)),
-        official_split="test" if any(map(_is_test, rows)) else "train",
+        official_split="both" if len(sides) > 1 else "test" if True in sides else "train",
     )
 
 

@@ -1,6 +1,7 @@
 """The ways in which tables spell numbers, sides, views and labels. Each parser's ValueError says what it expects."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Mapping
 from typing import Literal, TypeVar
 
@@ -28,12 +29,13 @@ def choice(spellings: Mapping[T, str], expected: str) -> Callable[[str], T]:
 
 def identifier(text: str) -> str:
     """A publisher's number, without the decimals that a spreadsheet may have added."""
-    return re.sub(r"^(\d+)[.,]0+$", r"\1", text)
+    found = re.fullmatch(r"(\d{1,9})[.,]0+(e\+0+)?|(\d)e\+0+", text, re.IGNORECASE)
+    return (found[1] or found[3]) if found else text
 
 
 def number(text: str) -> float:
     """With a decimal point or a decimal comma."""
-    text = text.replace("−", "-")
+    text = unicodedata.normalize("NFKC", text).replace("−", "-")
     if not re.fullmatch(r"[-+]?(\d{1,9}([.,]\d*)?|[.,]\d+)([eE][-+]?0?\d)?", text):
         raise ValueError("a number")
     return float(text.replace(",", "."))

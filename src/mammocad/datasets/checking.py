@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from hashlib import sha256
 from pathlib import Path, PurePosixPath
 
 import numpy as np
 
 from mammocad.core.errors import UserError
+from mammocad.core.mammogram import Mammogram
 from mammocad.core.parallel import parallel_map
 from mammocad.core.progress import Progress
 from mammocad.core.records import Case, Lesion, Side
@@ -17,7 +18,7 @@ from mammocad.core.settings.prepare import PrepareSettings
 from mammocad.core.storage import atomic, digest
 from mammocad.datasets import manifest, shapes
 from mammocad.datasets.dataset import Dataset, Problem, labelled_by_breast
-from mammocad.datasets.duplicates import SIGNATURE_LENGTH, Signature, matches, signature
+from mammocad.datasets.duplicates import SIGNATURE_LENGTH, is_copy, likely_pairs, signature
 from mammocad.datasets.folder import IMAGE_ENDINGS
 from mammocad.datasets.privacy import revealing_ids
 from mammocad.datasets.store import IMAGES
@@ -26,6 +27,7 @@ from mammocad.imaging.limits import check_bytes
 from mammocad.imaging.read import read_mammogram
 
 COARSE = PrepareSettings(pixel_mm=0.5)
+KEPT_DECODED = 128
 WORTH_PROCESSES = 1000
 """Some decoders hold Python's lock. From this many images on, starting processes pays."""
 
@@ -87,25 +89,33 @@ def check_images(
         cases.append(case)
         looks[look.key] = look
         revealing |= ids
+    problems += manifest.disagreements(cases)  # a manifest's sides may only now be known, from the headers
     checked = replace(dataset, cases=tuple(labelled_by_breast(cases)), problems=(*problems, *_view_warnings(cases)))
     return Checked(checked, {key: looks[key] for key in map(look_key, cases)}, frozenset(revealing))
 
 
-def same_pictures(cases: Sequence[Case], others: Sequence[Case], looks: Mapping[str, Look]) -> list[tuple[Case, Case]]:
-    """Pairs that show one picture. The first of each is from `cases`, the second from either list."""
+def same_pictures(dataset: Dataset, others: Sequence[Dataset], looks: Mapping[str, Look]) -> list[tuple[Case, Case]]:
+    """Pairs that show one picture. The first of each is from `dataset`, the second from any set."""
+    cases = [case for each in (dataset, *others) for case in each.cases if look_key(case) in looks]
+    roots = {each.info.name: each.root for each in (dataset, *others)}
+    joined = bytes.fromhex("".join(looks[look_key(case)].signature for case in cases))
+    signatures = np.frombuffer(joined, np.int8).reshape(-1, SIGNATURE_LENGTH)
 
-    def signatures(of: Sequence[Case]) -> Signature:
-        joined = bytes.fromhex("".join(looks[look_key(case)].signature for case in of))
-        return np.frombuffer(joined, np.int8).reshape(-1, SIGNATURE_LENGTH)
+    @lru_cache(KEPT_DECODED)
+    def decoded(index: int) -> Mammogram:
+        return read_mammogram(roots[cases[index].dataset] / cases[index].path, COARSE, cases[index].hints)
 
-    everything = [*cases, *others]
-    pairs = set(matches(signatures(cases), signatures(others)))
-    # A picture without texture has no signature to speak of, but its copies still have its hash.
+    count = len(dataset.cases)
+    pairs = {
+        (i, j)
+        for i, j in likely_pairs(signatures[:count], signatures[count:])
+        if cases[i].content != cases[j].content and is_copy(decoded(i), decoded(j))
+    }
     first: dict[str, int] = {}
-    for index, case in enumerate(everything):
-        if (earlier := first.setdefault(case.content, index)) < min(index, len(cases)):
+    for index, case in enumerate(cases):
+        if (earlier := first.setdefault(case.content, index)) < min(index, count):
             pairs.add((earlier, index))
-    return [(everything[i], everything[j]) for i, j in sorted(pairs)]
+    return [(cases[i], cases[j]) for i, j in sorted(pairs)]
 
 
 def copy_problem(case: Case, copy: Case) -> Problem:

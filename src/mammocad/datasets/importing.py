@@ -125,8 +125,7 @@ def _copies_within(
         looks |= {look.key: look for look in _looks(other.root)}
         if unseen := tuple(case for case in other.cases if look_key(case) not in looks):
             looks |= check_images(replace(other, cases=unseen), progress).looks
-    elsewhere = [case for other in others for case in other.cases if look_key(case) in looks]
-    pairs = same_pictures(dataset.cases, elsewhere, looks)
+    pairs = same_pictures(dataset, others, looks)
     if across := [
         f"{case.path}: the same picture as {copy.image} in {copy.dataset}"
         for case, copy in pairs

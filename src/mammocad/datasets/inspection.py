@@ -72,5 +72,5 @@ class Inspection:
 def inspect_folder(path: Path, progress: Progress = silent) -> Inspection:
     """Make every check that an import makes within one data set, and write nothing."""
     checked = check_images(read_dataset(path, progress=progress), progress)
-    copies = same_pictures(checked.dataset.cases, (), checked.looks)
+    copies = same_pictures(checked.dataset, (), checked.looks)
     return Inspection.of(checked.dataset, [*checked.dataset.problems, *(copy_problem(*pair) for pair in copies)])

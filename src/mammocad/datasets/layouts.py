@@ -84,6 +84,6 @@ def _finished(info: DatasetInfo, root: Path, reading: Reading) -> Dataset:
             problems.add(Problem(case.path, "named in the table, but not found", left_out=True))
         else:
             cases.append(replace(case, dataset=info.name))
-    if not cases and not problems:
+    if not cases and not any(problem.left_out for problem in problems):
         raise UserError(f"{root}: its table lists no image")
     return Dataset(info, tuple(cases), root, tuple(sorted(problems, key=str)))

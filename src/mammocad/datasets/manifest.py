@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from mammocad.core.errors import UserError
 from mammocad.core.records import Case, Lesion, LesionKind, ReadHints
 from mammocad.datasets import cells, shapes
-from mammocad.datasets.dataset import Reading
+from mammocad.datasets.dataset import Problem, Reading, labelled_by_breast
 from mammocad.datasets.folder import Folder
 from mammocad.datasets.masks import image_size, mask_outlines
 from mammocad.datasets.spreadsheet import Columns, Row, agreed, grouped, read_table
@@ -53,6 +53,7 @@ def read(table: Path, reading: Reading) -> None:
     images = grouped(rows, lambda row: finder.find(row.text("path")) if row.text("path") else row.place)
     reading.add_each(partial(_case, finder), list(images.items()))
 
+    reading.problems += disagreements(reading.cases)
     annotated = tuple(sorted({lesion.kind for case in reading.cases for lesion in case.lesions}))
     for index, case in enumerate(reading.cases):
         # A cancer that nobody marked or named may be of any kind, so its image gives no negatives.
@@ -62,6 +63,13 @@ def read(table: Path, reading: Reading) -> None:
         )
         if unexplained and annotated:
             reading.warn(case.path, "malignant but not marked: it keeps its label and is not in the FROC")
+
+
+def disagreements(cases: Sequence[Case]) -> list[Problem]:
+    """Images that take another view's label. Without an exam column, that view may be from years later."""
+    cause = "labelled negative, but counted positive like another view of its breast; for another visit, give an exam"
+    relabelled = zip(cases, labelled_by_breast(cases), strict=True)
+    return [Problem(case.path, cause) for case, by_breast in relabelled if case.malignant != by_breast.malignant]
 
 
 class _Finder:

@@ -5,7 +5,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from pydicom.pixels import pixel_array
+from pydicom.pixels.utils import pixel_array
 
 from mammocad.core.errors import UserError
 from mammocad.core.records import Polygon
@@ -36,7 +36,7 @@ def mask_outlines(path: Path, size: tuple[int, int]) -> list[Polygon]:
     with naming(str(path)):
         if abs(factor_x / factor_y - 1) > ASPECT_TOLERANCE:
             raise UserError(f"a mask of {columns} × {rows} pixels does not fit its image of {size[1]} × {size[0]}")
-        marked = _marked(_stored_values(path))
+        marked = _marked(_stored_values(path), lossy=path.suffix.lower() in (".jpg", ".jpeg"))
     contours, _ = cv2.findContours(marked.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     parts = sorted(contours, key=cv2.contourArea, reverse=True)
     return [
@@ -55,11 +55,11 @@ def _stored_values(path: Path) -> Grey:
         return as_grey(pixels.reshape(*pixels.shape[:2], -1)[..., 0])
 
 
-def _marked(pixels: Grey) -> NDArray[np.bool_]:
+def _marked(pixels: Grey, lossy: bool) -> NDArray[np.bool_]:
     """Whatever differs from the commonest value: 0 and 1, numbered lesions, black on white, or a JPEG's near two."""
     counts = np.bincount(pixels[::4, ::4].ravel())
     background, low, high = int(counts.argmax()), int(pixels.min()), int(pixels.max())
-    if high - low < MOST_LABELS:
+    if not lossy and np.count_nonzero(counts) <= MOST_LABELS:
         return pixels != background
     quarter = (high - low) // 4
     if counts[low + quarter : high - quarter].sum() > MOST_MID_GREY * counts.sum():

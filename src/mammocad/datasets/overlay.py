@@ -30,8 +30,8 @@ def parse_overlay(text: str, name: str) -> tuple[Lesion, ...]:
             raise UserError(f"{name}: abnormality {number} lacks a known PATHOLOGY or a whole BOUNDARY")
         malignant = "MALIGNANT" in pathologies or PATHOLOGIES[pathologies[0]]
         outline = _outline(boundary[1], name)
-        kinds = [KINDS.get(kind, "other") for kind in re.findall(r"LESION_TYPE\s+(\w+)", block)]
-        lesions += [Lesion(kind, "outline", outline, malignant) for kind in dict.fromkeys(kinds or ["other"])]
+        kinds = [KINDS.get(kind, "other") for kind in re.findall(r"LESION_TYPE\s+(\w+)", block) or [""]]
+        lesions += [Lesion(kind, "outline", outline, malignant) for kind in dict.fromkeys(kinds)]
     return tuple(lesions)
 
 

@@ -104,8 +104,8 @@ def _window(plane: Plane, centre: NDArray[np.float64], reach: float) -> tuple[Pl
     left, top = np.maximum(centre - reach, 0).astype(int)
     right, bottom = (centre + reach + 2).astype(int)
     window = plane[top:bottom, left:right]
-    y, x = np.indices(window.shape, np.float32)
-    return window, x + np.float32(left - centre[0]), y + np.float32(top - centre[1])
+    offsets = np.indices(window.shape, np.float32)
+    return window, offsets[1] + np.float32(left - centre[0]), offsets[0] + np.float32(top - centre[1])
 
 
 def _add_speck(plane: Plane, centre: NDArray[np.float64], sigma: float, contrast: float) -> None:

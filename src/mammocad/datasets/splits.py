@@ -86,7 +86,7 @@ def _fold(patients: set[PatientKey], test: set[PatientKey], validation: set[Pati
 
 def _official(cases: Sequence[Case]) -> Fold:
     """A data set without a split of its own is all training data."""
-    test = {case.patient_key for case in cases if case.official_split == "test"}
+    test = {case.patient_key for case in cases if case.official_split in ("test", "both")}
     if not test:
         raise UserError("no data set of this study has official test patients; set split.method to kfold or holdout")
     train = {case.patient_key for case in cases if case.official_split != "test"}

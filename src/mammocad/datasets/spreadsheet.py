@@ -6,7 +6,9 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,7 +18,7 @@ from mammocad.core.errors import UserError
 from mammocad.datasets.folder import read_bytes, read_text
 
 T = TypeVar("T")
-Lines = list[tuple[int, list[str]]]
+Lines = Iterable[tuple[int, list[str]]]
 
 SEPARATORS = ",;\t|"
 HEADER_WITHIN = 30
@@ -25,7 +27,7 @@ NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "-", "–", "—"}
 
 def plain(text: str) -> str:
     """Only the letters and digits, in lower case: "Bi-Rads" and "BIRADS" are one word."""
-    return re.sub(r"[\W_]", "", text.casefold())
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", text).casefold())
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +71,7 @@ class Columns:
     def names(self, header: Sequence[str]) -> list[str | None]:
         """The column that each heading stands for. An alias yields to a heading that has the column's own name."""
         headings = [plain(heading) for heading in header]
-        known = {}
+        known: dict[str, str] = {}
         for name in (*self.required, *self.optional):
             spellings = (name,) if plain(name) in headings else self.aliases.get(name, ())
             known |= {plain(spelling): name for spelling in spellings}
@@ -109,11 +111,15 @@ def agreed(rows: Sequence[Row], column: str, parse: Callable[[str], T]) -> T | N
 
 
 def _text_lines(text: str, separator: str, name: str) -> Lines:
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
+    """Strict, since a quotation mark left open would swallow the rows after it."""
+    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True, strict=True)
+    line = 1
     try:
-        return [(reader.line_num, cells) for cells in reader]
+        for cells in reader:
+            yield line, cells
+            line = reader.line_num + 1
     except csv.Error as error:
-        raise UserError(f"{name}, line {reader.line_num}: {error}; is a quotation mark left open?") from error
+        raise UserError(f"{name}, line {line}: a quotation mark is left open or out of place") from error
 
 
 def _sheet_lines(path: Path) -> Lines:
@@ -131,11 +137,16 @@ def _sheet_lines(path: Path) -> Lines:
 def _rows(name: str, readings: Iterable[Lines], columns: Columns) -> list[Row]:
     fewest = list(columns.required)
     for lines in readings:
-        filled = [(number, cells) for number, cells in lines if "".join(cells).strip()]
-        for index, (_, header) in enumerate(filled[:HEADER_WITHIN]):
-            if not (missing := columns.missing(header)):
-                return _body(name, columns.names(header), header, filled[index + 1 :])
-            fewest = min(fewest, missing, key=len)
+        filled = ((number, cells) for number, cells in lines if "".join(cells).strip())
+        header = None
+        with suppress(UserError):  # quotation marks are out of place under any separator but the right one
+            for _, cells in islice(filled, HEADER_WITHIN):
+                fewest = min(fewest, columns.missing(cells), key=len)
+                if not fewest:
+                    header = cells
+                    break
+        if header:
+            return _body(name, columns.names(header), header, filled)
     raise UserError(f"{name}: no column named {', '.join(fewest)}")
 
 
@@ -154,6 +165,8 @@ def _body(name: str, names: Sequence[str | None], header: Sequence[str], lines: 
         values = {column: _tidy(cell) for column, cell in zip(names, cells, strict=False) if column}
         if any(values.values()):
             rows.append(Row(name, number, values, unused))
+    if not rows:
+        raise UserError(f"{name}: no rows under the header")
     return rows
 
 
