@@ -36,7 +36,8 @@ def score(
     logged = locate(open_store(study_root()), model)
     outputs = None if out is None else Outputs(out, heat_maps)
     found, passed_over = find_images(paths)
-    files = [file for file in found if file in paths or outputs is None or not outputs.made(file)]
+    named = set(paths)
+    files = [file for file in found if file in named or outputs is None or not outputs.made(file)]
     if passed_over:
         warn(f"Files passed over because they hold no image: {len(passed_over)}")
     if not files:
