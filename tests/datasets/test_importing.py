@@ -72,6 +72,15 @@ def test_a_changed_source_updates(source, data):
     assert len(contents(data / "manifest/images")) == 4
 
 
+def test_importing_again_mends_the_store(source, data):
+    stored = import_dataset(source, data).dataset
+    before = contents(data)
+    (stored.root / stored.cases[0].path).unlink()
+    (stored.root / "looks.parquet").write_bytes(b"damaged")
+    import_dataset(source, data)
+    assert contents(data) == before
+
+
 def test_other_data_never_replaces_a_set(source, data, tmp_path):
     import_dataset(source, data)
     write_manifest(tmp_path / "other", 1, seed=9)

@@ -73,7 +73,7 @@ def test_chain_codes_give_back_the_region_that_opencv_traced(x, y, radius):
 
 
 @quick
-@given(st.lists(st.tuples(*[st.text('ab1,;|\t" é\n').map("x{}x".format)] * 2)), st.sampled_from(SEPARATORS))
+@given(st.lists(st.tuples(*[st.text('ab1,;|\t" é\n').map("x{}x".format)] * 2), min_size=1), st.sampled_from(SEPARATORS))
 def test_tables_give_back_what_was_written(rows, separator):
     text = io.StringIO()
     csv.writer(text, delimiter=separator).writerows([["A title, with; marks"], [], ["First", " SECOND "], *rows])

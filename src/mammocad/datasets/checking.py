@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 
 from mammocad.core.errors import UserError
+from mammocad.core.fingerprint import code_fingerprint
 from mammocad.core.mammogram import Mammogram
 from mammocad.core.parallel import parallel_map
 from mammocad.core.progress import Progress
@@ -55,7 +56,7 @@ class Checked:
 
 
 def look_key(case: Case) -> str:
-    return digest(case.content, repr(case.hints))
+    return digest(case.content, repr(case.hints), code_fingerprint("datasets.duplicates", "imaging.read"))
 
 
 def stored_path(case: Case) -> str:

@@ -79,7 +79,10 @@ def import_dataset(
 
 
 def _looks(folder: Path) -> list[Look]:
-    return read_records(folder / LOOKS, Look) if (folder / LOOKS).is_file() else []
+    try:
+        return read_records(folder / LOOKS, Look)
+    except (OSError, ValueError):  # absent or damaged: the images are decoded again
+        return []
 
 
 def _listed(summary: str, lines: Sequence[object]) -> UserError:
