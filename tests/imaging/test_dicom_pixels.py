@@ -1,11 +1,13 @@
+import contextlib
 import io
 
 import gdcm
+import imagecodecs
 import numpy as np
 import pytest
 from PIL import Image
-from pydicom import dcmwrite, uid
-from pydicom.encaps import encapsulate
+from pydicom import dcmread, dcmwrite, uid
+from pydicom.encaps import encapsulate, get_frame
 from support.images import PRIVATE, SETTINGS, breast, dicom, difference, plain, read, saved, with_lut
 
 from mammocad.core.errors import UserError
@@ -54,8 +56,8 @@ CLOSE = {
 }
 
 
-def recompressed(folder, syntax):
-    (folder / "in.dcm").write_bytes(saved(dicom()))
+def recompressed(folder, syntax, dataset=None):
+    (folder / "in.dcm").write_bytes(saved(dataset or dicom()))
     reader, change, writer = gdcm.ImageReader(), gdcm.ImageChangeTransferSyntax(), gdcm.ImageWriter()
     reader.SetFileName(str(folder / "in.dcm"))
     assert reader.Read()
@@ -137,6 +139,30 @@ def test_baseline_jpeg():
     pixels, frame = (breast() >> 4).astype(np.uint8), io.BytesIO()
     Image.fromarray(pixels).save(frame, "JPEG", quality=95)
     assert difference(read(with_frame(dicom(pixels), frame.getvalue(), uid.JPEGBaseline8Bit))) < 0.01
+
+
+def test_12_bit_jpeg():
+    frame = imagecodecs.jpeg8_encode(breast(), level=95, bitspersample=12)
+    assert difference(read(with_frame(dicom(bits=12), frame, uid.JPEGExtended12Bit))) < 0.01
+
+
+@pytest.mark.parametrize("syntax", [uid.JPEGLosslessSV1, uid.JPEG2000Lossless])
+def test_signed_values_survive_compression(tmp_path, syntax):
+    np.testing.assert_array_equal(
+        read_picture(recompressed(tmp_path, syntax, dicom(signed(), bits=12))).pixels, breast()
+    )
+
+
+@pytest.mark.parametrize("syntax", [uid.JPEGLosslessSV1, uid.JPEGLSLossless, uid.JPEG2000Lossless])
+def test_a_damaged_frame_never_ends_the_process(tmp_path, syntax):
+    dataset = dcmread(recompressed(tmp_path, syntax, dicom(breast()[::8, ::8])))
+    frame = get_frame(dataset.PixelData, 0)
+    for position in range(80):
+        with contextlib.suppress(UserError):
+            damaged = frame[:position] + bytes([frame[position] ^ 0x15]) + frame[position + 1 :]
+            assert read_picture(with_frame(dataset, damaged, syntax)).pixels.shape == (90, 70)
+    with pytest.raises(UserError, match="cut short"):
+        read_picture(with_frame(dataset, frame[: len(frame) // 2], syntax))
 
 
 def test_an_undecodable_file_names_its_transfer_syntax_and_no_patient():

@@ -103,7 +103,7 @@ def _survey(pixels: Grey, spacing: Spacing) -> Survey:
     rows, columns = _in_pixels(rows, 2 * step_y), _in_pixels(columns, 2 * step_x)
     # Just below the darkest tissue, so that where the skin line is sharp the background's grey has no say.
     dark, median = np.percentile(small[interior(breast)], (10, 50)).tolist()
-    edge = max(levels.at(0.3), dark - 0.6 * (median - dark))
+    edge = max(levels.at(0.25), dark - 0.6 * (median - dark))
     is_right = chest_wall_is_right(small, breast, levels)
     return Survey(breast, levels, edge, 2 * step_x, 2 * step_y, rows, columns, is_right)
 
@@ -150,7 +150,7 @@ def _cut(pixels: Grey, survey: Survey, left: int, top: int, width: int, height: 
     target[:] = cv2.flip(part[:, ::-1], 1) if part.strides[1] < 0 else part
     background, gain = math.floor(survey.levels.background), 256 if pixels.dtype == np.uint8 else 1
     if background:
-        cv2.subtract(window, (background, 0, 0, 0), window)
+        cv2.subtract(window, np.full((4, 1), float(background)), window)
     if gain > 1:
         window *= np.uint16(gain)
     levels = survey.levels
@@ -172,7 +172,7 @@ def _masked_and_scaled(working: NDArray[Any], levels: Levels, cell: int, cell_mm
     skin = max(replace(levels, tissue=median).at(SKIN_LEVEL), (levels.background + low) / 2)
     outer = cv2.dilate(breast.view(np.uint8), np.ones((3, 3), np.uint8)).view(np.bool_)
     least = np.where(inner, 0, np.where(outer, min(skin + 1, 65535), 65535)).astype(np.uint16)
-    mask = cv2.compare(working, least.repeat(cell, 1).repeat(cell, 0), cv2.CMP_GE)
+    mask: NDArray[Any] = cv2.compare(working, least.repeat(cell, 1).repeat(cell, 0), cv2.CMP_GE)
     mask &= (outer.view(np.uint8) * np.uint8(255)).repeat(cell, 1).repeat(cell, 0)
     outline = max(cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], key=cv2.contourArea)
     mask = cv2.drawContours(np.zeros_like(mask), [outline], 0, (1,), cv2.FILLED)

@@ -7,11 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 from pydicom import Dataset, uid
 from pydicom.dataelem import RawDataElement
-from pydicom.pixels import apply_color_lut, apply_modality_lut, apply_voi, pixel_array
+from pydicom.pixels.processing import apply_color_lut, apply_modality_lut, apply_voi
+from pydicom.pixels.utils import pixel_array
 
 from mammocad.core.errors import UserError
 from mammocad.core.settings.prepare import VoiPolicy
 from mammocad.imaging.colour import without_colour
+from mammocad.imaging.dicom_codecs import DECODERS, decode_frame
 from mammocad.imaging.dicom_header import code_string, numbers
 from mammocad.imaging.errors import failing_as
 from mammocad.imaging.picture import Grey, as_grey, stretched
@@ -45,7 +47,7 @@ def _stored_values(source: Source, dataset: Dataset, syntax: uid.UID) -> NDArray
     with source.open() as file:
         if syntax != uid.DeflatedExplicitVRLittleEndian:
             dataset.filename, dataset.buffer = None, file  # Where pydicom finds the value that it deferred.
-        stored = pixel_array(dataset, index=0)
+        stored = decode_frame(dataset, syntax) if syntax in DECODERS else pixel_array(dataset, index=0)
     return stored.astype(stored.dtype.newbyteorder("="), copy=False)
 
 

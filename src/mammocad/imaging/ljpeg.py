@@ -33,13 +33,14 @@ def _code_table(scan: Scan) -> NDArray[np.uint16]:
 
 @numba.njit(cache=True, nogil=True)
 def _decode(coded: NDArray[np.uint8], table: NDArray[np.uint16], predictor: int, pixels: NDArray[np.uint16]) -> int:
-    bits = held = position = invented = 0
+    bits = held = np.int64(0)
+    position = invented = 0
     for row in range(1, pixels.shape[0]):
         above, here = pixels[row - 1], pixels[row]
-        a = c = 0
+        a = c = np.int64(0)
         for column in range(pixels.shape[1]):
             while held < 32:
-                byte = np.int64(coded[position]) if position < len(coded) else -1
+                byte = np.int64(coded[position]) if position < len(coded) else np.int64(-1)
                 if byte == 0xFF and position + 1 < len(coded) and coded[position + 1] == 0:
                     position += 2
                 elif 0 <= byte < 0xFF:
@@ -52,7 +53,7 @@ def _decode(coded: NDArray[np.uint8], table: NDArray[np.uint16], predictor: int,
             entry = np.int64(table[(bits >> (held - 16)) & 0xFFFF])
             held -= entry >> 8
             category = entry & 0xFF
-            difference = 32768
+            difference = np.int64(32768)
             if category < 16:
                 held -= category
                 span = (1 << category) - 1
