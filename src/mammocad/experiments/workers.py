@@ -1,6 +1,7 @@
 """Long jobs side by side, a thread each, with their progress brought back to the caller."""
 
 import json
+import os
 import tempfile
 import threading
 import time
@@ -34,7 +35,7 @@ def run_jobs(
         relay = threading.Thread(target=_relay, args=(Path(folder), finished, progress), daemon=True)
         relay.start()
         try:
-            yield from parallel_map(partial(_run, Path(folder)), jobs, task, progress, workers=workers)
+            yield from parallel_map(partial(_run, Path(folder), os.getpid()), jobs, task, progress, workers=workers)
         finally:
             finished.set()
             relay.join()
@@ -43,18 +44,22 @@ def run_jobs(
 @dataclass
 class _ProgressFile:
     path: Path
+    parent: int | None = None
+    """The caller's process id, if this worker is its child."""
     written: float = -REFRESH_SECONDS
 
     def __call__(self, task: str, done: int, total: int) -> None:
+        if self.parent not in (None, os.getppid()):
+            os._exit(1)  # The caller was killed, and an orphan would race the run that resumes its work.
         if time.monotonic() - self.written >= REFRESH_SECONDS:
             self.written = time.monotonic()
             with atomic(self.path) as file:
                 file.write_text(json.dumps([f"{self.path.stem}: {task}", int(done), int(total)]))
 
 
-def _run(folder: Path, named_job: tuple[str, Callable[[Progress], R]]) -> R:
+def _run(folder: Path, caller: int, named_job: tuple[str, Callable[[Progress], R]]) -> R:
     name, job = named_job
-    report = _ProgressFile(folder / f"{name}.json")
+    report = _ProgressFile(folder / f"{name}.json", caller if caller == os.getppid() else None)
     # Sums depend on the number of threads, and results must not depend on the number of workers.
     with threadpool_limits(1):
         result = job(report)
