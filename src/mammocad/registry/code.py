@@ -10,6 +10,7 @@ SETTINGS_IMPORT = re.compile(rf"^\s*from {PACKAGE.name}\.(core\.settings\.\w+) i
 OWN_IMPORT = re.compile(rf"^(\s*from ){PACKAGE.name}\b", re.MULTILINE)
 IMPORTED_ON_DEMAND = ("cascade", "networks", "metrics")
 SHARED_LIBRARIES = (
+    "imagecodecs",
     "joblib",
     "mlflow",
     "numba",
@@ -21,9 +22,6 @@ SHARED_LIBRARIES = (
     "pybase64",
     "pydantic",
     "pydicom",
-    "pylibjpeg",
-    "pylibjpeg-openjpeg",
-    "python-gdcm",
     "safetensors",
     "scipy",
 )
