@@ -77,6 +77,12 @@ def test_a_breast_that_nearly_fills_its_film(inverted):
     assert not mask[radius(**shape) > 1.05].any()
 
 
+def test_the_coarsest_pixels_still_leave_an_interior():
+    pixels = np.zeros((200, 160), np.uint8)
+    pixels[40:160, :8] = 150
+    assert read(encoded(pixels), pixel_mm=2).mask.sum() == pytest.approx(120 * 8, rel=0.1)
+
+
 @pytest.mark.parametrize("picture", ["noise", "lettering"])
 def test_pictures_without_a_breast(picture):
     pixels = np.random.default_rng(0).integers(0, 256, (600, 500), np.uint8)

@@ -71,6 +71,11 @@ def test_a_film_finds_its_ics_and_takes_its_shape(tmp_path):
         read_header(path)
 
 
+def test_a_segment_that_runs_past_the_end():
+    with pytest.raises(UserError, match="damaged lossless JPEG header"):
+        decoded(ljpeg(GREY).replace(b"\xff\xda\x00", b"\xff\xda\x7f", 1))
+
+
 def test_a_film_cut_short():
     with pytest.raises(UserError, match=r"cut short after \d+ of 40 rows"):
         read_picture(ljpeg(GREY)[:-200], ReadHints(digitiser="DBA"))

@@ -28,7 +28,7 @@ def parse_scan(content: bytes | memoryview) -> Scan:
     try:
         while SCAN not in segments:
             marker, length = struct.unpack_from(">HH", content, position)
-            if marker < 0xFF00:
+            if marker < 0xFF00 or position + 2 + length > len(content):
                 raise UserError(DAMAGED)
             segments[marker] = bytes(content[position + 4 : position + 2 + length])
             position += 2 + length
