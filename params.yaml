@@ -114,7 +114,7 @@ curriculum:
   learning_rate_factor: 1.0
   # Whether images are resized at random in training, and to several sizes at test.
   size_augmentation: true
-  # Whether the patch stages run before the whole-image stage.
+  # Whether the patch stages run first. If not, the whole-image stage gets their budget.
   lesion_pretraining: true
 
 # The dense detector.
