@@ -15,6 +15,12 @@ from mammocad.core.fingerprint import PACKAGE
 
 MODELS = ("cascade", "curriculum", "dense")
 FIRST_VERSIONS = {f"mammocad-{model}": 1 for model in MODELS}
+HALF_SIFTED = """
+sift_whole = sift
+
+def sift(picture, *arguments):
+    return sift_whole(picture * (np.arange(len(picture)) < len(picture) // 2)[:, None], *arguments)
+"""
 
 
 def test_repro_ends_with_metrics_a_report_and_champions(phantom_study):
@@ -38,6 +44,11 @@ def test_git_tracks_nothing_about_patients(phantom_study):
     own = {".dvc/.gitignore", ".dvc/config", ".dvcignore", ".gitignore", "MLproject", "dvc.yaml", "params.yaml"}
     assert tracked == own | {"data.dvc", "dvc.lock"}
     assert "P001" not in "".join((phantom_study.root / name).read_text(encoding="utf-8") for name in tracked)
+
+
+def test_the_cache_holds_no_second_copy_of_the_images(phantom_study):
+    images = [*phantom_study.root.glob("data/*/images/*"), *phantom_study.root.glob("work/prepared/images/*.npy")]
+    assert [path.stat().st_nlink for path in images] == [2] * 80
 
 
 def test_a_second_repro_trains_nothing_and_refills_a_deleted_store(study_copy):
@@ -69,8 +80,8 @@ def test_a_regression_in_sifting_turns_the_ci_gate_red_and_spares_the_networks(s
     study_copy.run(*gate)
 
     sifting = shutil.copytree(PACKAGE, tmp_path / "code/mammocad") / "cascade/sifting.py"
-    source = sifting.read_text(encoding="utf-8")
-    sifting.write_text(source.replace("np.rint(picture * WHITE)", "np.rint(picture[::-1] * WHITE)"), encoding="utf-8")
+    with sifting.open("a") as source:
+        source.write(HALF_SIFTED)
     log = study_copy.run("dvc", "repro", "evaluate", PYTHONPATH=str(tmp_path / "code"))
     assert {stage for stage in stages_run(log) if "train" in stage} == {"train@cascade"}
     assert not stages_run(log) & {"prepare", "split", "patches"}

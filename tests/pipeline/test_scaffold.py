@@ -17,6 +17,10 @@ def test_the_repository_holds_what_init_writes(new_study, name):
     assert (REPOSITORY / name).read_bytes() == (new_study.root / name).read_bytes(), "run `make study-files`"
 
 
+def test_dvc_finds_one_pipeline_in_the_repository():
+    assert [path for path in (REPOSITORY / "src").rglob("*") if path.name == "dvc.yaml" or path.suffix == ".dvc"] == []
+
+
 def test_a_new_study_is_committed_with_the_defaults_and_no_telemetry(new_study):
     assert load_params(new_study.root / "params.yaml") == Params()
     assert new_study.run("git", "status", "--porcelain") == ""

@@ -13,6 +13,7 @@ from mammocad.pipeline.study import Study
 from mammocad.pipeline.tools import dvc, git
 
 TEMPLATE = Path(__file__).with_name("template")
+"""Its files end in .in, or DVC would take them for a second pipeline of this repository."""
 REPLACED = ("dvc.yaml", "MLproject")
 SIGNATURE = b"# Written by `mammocad init`"
 IGNORED = {
@@ -22,7 +23,8 @@ IGNORED = {
 }
 DVC_SETTINGS = {
     "core": {"analytics": "false", "check_update": "false"},
-    "cache": {"type": "reflink,hardlink,copy"},
+    # DVC links new files to its cache only if hardlink comes first; after a failed reflink it keeps two copies.
+    "cache": {"type": "hardlink,copy"},
 }
 
 
@@ -37,7 +39,7 @@ def init_study(folder: Path) -> Study:
     if is_new:
         git(study, "init", "--quiet")
     if not (study.root / ".dvc").is_dir():
-        dvc(study, "init", "--quiet")
+        dvc(study, "init")
     _configure_dvc(study)
     _link_commands(study)
     if is_new:
@@ -49,7 +51,7 @@ def _write_files(study: Study) -> None:
     complete_params(study.params_file)
     for name in REPLACED:
         with atomic(study.root / name) as partial:
-            partial.write_bytes((TEMPLATE / name).read_bytes())
+            partial.write_bytes((TEMPLATE / f"{name}.in").read_bytes())
     for name, patterns in IGNORED.items():
         path = study.root / name
         lines = path.read_bytes().splitlines() if path.exists() else []
@@ -59,7 +61,7 @@ def _write_files(study: Study) -> None:
 
 
 def track_data(study: Study) -> None:
-    dvc(study, "add", "--quiet", study.data.name)
+    dvc(study, "add", study.data.name)
     _link_commands(study)
 
 
