@@ -1,4 +1,4 @@
-"""Independent jobs on all cores, through joblib."""
+"""Independent jobs on all cores or, if MAMMOCAD_DASK_SCHEDULER names one, on a Dask cluster, through joblib."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -6,6 +6,8 @@ from typing import Literal, TypeVar
 
 import joblib
 
+from mammocad.core.cluster import map_on_cluster, scheduler_address
+from mammocad.core.errors import UserError
 from mammocad.core.progress import Progress, silent, tracked
 
 T = TypeVar("T")
@@ -14,7 +16,10 @@ R = TypeVar("R")
 
 def worker_count() -> int:
     """MAMMOCAD_JOBS, else every core. It changes no result, so it is no part of params.yaml."""
-    return int(os.environ.get("MAMMOCAD_JOBS", joblib.cpu_count()))
+    jobs = os.environ.get("MAMMOCAD_JOBS") or str(joblib.cpu_count())
+    if not jobs.isdecimal() or int(jobs) < 1:
+        raise UserError(f"MAMMOCAD_JOBS: {jobs!r} is not a number of workers; give 1 or more")
+    return int(jobs)
 
 
 def parallel_map(
@@ -26,7 +31,12 @@ def parallel_map(
     prefer: Literal["processes", "threads"] = "processes",
     workers: int | None = None,
 ) -> Iterator[R]:
-    """Yield `job(item)` in order, as results arrive, so that memory need not grow with the items."""
+    """Yield `job(item)` in order, as results arrive, so that memory need not grow with the items.
+
+    Jobs that prefer threads may share memory with their caller, so they never go to a cluster.
+    """
+    if prefer == "processes" and items and scheduler_address():
+        return tracked(map_on_cluster(job, items), task, len(items), progress)
     count = max(1, min(workers or worker_count(), len(items)))
     results = joblib.Parallel(count, prefer=prefer, return_as="generator")(joblib.delayed(job)(item) for item in items)
     return tracked(results, task, len(items), progress)

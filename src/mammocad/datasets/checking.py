@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
+from mammocad.core.cluster import scheduler_address
 from mammocad.core.errors import UserError
 from mammocad.core.fingerprint import code_fingerprint
 from mammocad.core.mammogram import Mammogram
@@ -76,7 +77,8 @@ def check_images(
     """Copies go into `stage`, unless the folder `stored` has them already. `known` are its looks."""
     looks = {look.key: look for look in known}
     # Workers cannot be sent every known look, so a second import of a large set stays in this process.
-    in_processes = len(dataset.cases) >= WORTH_PROCESSES + len(known) and len(known) < WORTH_PROCESSES
+    worth_it = scheduler_address() or len(dataset.cases) >= WORTH_PROCESSES + len(known)
+    in_processes = worth_it and len(known) < WORTH_PROCESSES
     check = partial(_check, dataset.root, stage, stored, dict(looks), dataset.info.layout == manifest.NAME)
     results = parallel_map(
         check, dataset.cases, "Reading images", progress, prefer="processes" if in_processes else "threads"

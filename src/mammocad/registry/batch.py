@@ -1,10 +1,15 @@
-"""Many images through one model."""
+"""Many images through one model, on threads or on a cluster."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, TypeVar
 
+from mammocad.core.cluster import scheduler_address
 from mammocad.core.parallel import parallel_map, worker_count
 from mammocad.core.progress import Progress
+from mammocad.registry.bundle import Answer, LoggedModel, Runtime
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -13,6 +18,33 @@ MAX_THREADS = 8
 """Each holds a decoded image, so this bounds the memory."""
 
 
+@dataclass(frozen=True, slots=True)
+class _Portable:
+    """Travels to a worker as the model's folder, and is loaded there once."""
+
+    model: LoggedModel
+    runtime: Runtime
+
+    def score(self, source: Path | bytes, options: dict[str, Any]) -> Answer:
+        return self.runtime.score(source, options)
+
+    def __reduce__(self) -> tuple[Callable[[Path, str], Runtime], tuple[Path, str]]:
+        return _started_once, (self.model.folder.absolute(), self.model.manifest.content_hash)
+
+
+def start(model: LoggedModel) -> Runtime:
+    """A runtime that the jobs of `in_parallel` may hold."""
+    return _Portable(model, model.start())
+
+
+@lru_cache(2)
+def _started_once(folder: Path, content_hash: str) -> Runtime:
+    """The hash is part of the key, since a folder can come to hold another model."""
+    return start(LoggedModel(folder))
+
+
 def in_parallel(job: Callable[[T], R], items: Sequence[T], task: str, progress: Progress) -> Iterator[R]:
-    """In order, on threads: they share the loaded model, and decode one image while another is being scored."""
+    """In order. Threads share the loaded model, and decode one image while another is being scored."""
+    if scheduler_address():
+        return parallel_map(job, items, task, progress)
     return parallel_map(job, items, task, progress, prefer="threads", workers=min(worker_count(), MAX_THREADS))
