@@ -14,7 +14,7 @@ prepare:
 
 # How patients are divided.
 split:
-  # kfold tests every patient once; holdout tests one share; official takes the data sets' own test patients.
+  # Who is tested: everyone once, one share, the data sets' own test patients, or each set from the others.
   method: kfold
   # Folds of kfold. The cascade paper has 10.
   folds: 5

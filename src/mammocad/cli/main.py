@@ -5,7 +5,14 @@ from concurrent.futures import BrokenExecutor
 
 import typer
 
-from mammocad.cli import registry_commands, score_command, stage_commands, study_commands
+from mammocad.cli import (
+    ablate_command,
+    benchmark_command,
+    registry_commands,
+    score_command,
+    stage_commands,
+    study_commands,
+)
 from mammocad.core.errors import UserError
 
 app = typer.Typer(
@@ -29,6 +36,8 @@ for command in (
     registry_commands.rollback,
     registry_commands.versions,
     score_command.score,
+    ablate_command.ablate,
+    benchmark_command.benchmark,
 ):
     app.command(command.__name__.rstrip("_"))(command)
 app.add_typer(stage_commands.stages, name="stage")
