@@ -6,13 +6,8 @@ from support.studies import SMALL, StudyFolder
 
 # Tests must neither report to anyone nor write to a store that the developer's shell points at.
 os.environ.update(DVC_NO_ANALYTICS="1", MLFLOW_DISABLE_TELEMETRY="true")
-for variable in (
-    "MLFLOW_TRACKING_URI",
-    "MLFLOW_REGISTRY_URI",
-    "MLFLOW_RUN_ID",
-    "MAMMOCAD_OPTUNA_STORAGE",
-    "MAMMOCAD_DASK_SCHEDULER",
-):
+SERVICES = ("MLFLOW_TRACKING_URI", "MLFLOW_REGISTRY_URI", "MAMMOCAD_OPTUNA_STORAGE", "MAMMOCAD_DASK_SCHEDULER")
+for variable in (*SERVICES, "MLFLOW_RUN_ID"):
     os.environ.pop(variable, None)
 
 
