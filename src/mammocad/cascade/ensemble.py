@@ -15,7 +15,7 @@ BLOCK = 256
 class Ensemble:
     """Member m's log odds are Σᵢ weights[i, m] · exp(−‖z − vectors[i]‖²) + bias[m], with z the scaled features.
 
-    Platt's sigmoid is folded into the weights and biases, and γ into z.
+    Platt's sigmoid is folded into the weights and biases, and gamma into z.
     """
 
     mean: Floats

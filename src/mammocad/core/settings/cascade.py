@@ -54,7 +54,7 @@ class SvmSettings(Section):
     c: float = Field(1.0, gt=0, le=1000)
     """Cost of a margin error, before the classes are balanced."""
     gamma: float = Field(0.5, gt=0, le=100)
-    """The kernel's γ times the number of features, which are standardised."""
+    """The kernel's gamma times the number of features, which are standardised."""
 
 
 class TrainingSettings(Section):
