@@ -55,7 +55,7 @@ def describe_scales(breast: Breast, settings: CandidateSettings) -> list[tuple[I
         sifted = response / max(float(response.max()), 1e-6)
 
         step = max(settings.superpixel_mm[scale] / pixel_mm, 2)
-        smooth = np.asarray(cv2.GaussianBlur(sifted, (0, 0), settings.smoothing_mm[scale] / pixel_mm))
+        smooth = np.asarray(cv2.GaussianBlur(sifted, (0, 0), settings.smoothing_mm[scale] / pixel_mm), np.float32)
         clusters = slic(smooth, step, settings.compactness[scale])
         labels = bright_regions(clusters, inside, sifted, step, settings.prune_mm2[scale] / pixel_mm**2)
 
@@ -78,7 +78,7 @@ def _surroundings(
     y, x = np.indices((rows, columns), np.float32)
     skin = cv2.distanceTransform(inside.view(np.uint8), cv2.DIST_L2, 3)
     pictures = pictures | {"skin": np.minimum(skin, columns, dtype=np.float32), "x": x, "y": y}
-    stack = np.asarray(cv2.merge(list(pictures.values())))
+    stack = np.asarray(cv2.merge(list(pictures.values())), np.float32)
     whole, core, rim, outer = (
         dict(zip(pictures, zone.T, strict=True)) for zone in zone_means(labels, inside, stack, ring)
     )

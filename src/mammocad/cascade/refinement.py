@@ -70,7 +70,7 @@ class Circle:
         x, y = (centre / shrink - 0.5 - MIDDLE * zoom for centre in (self.x, self.y))
         return np.array([[zoom, 0, x], [0, zoom, y]])
 
-    def cut(self, picture: Floats, shrink: int) -> Floats:
+    def cut(self, picture: Floats | Integers, shrink: int) -> Floats:
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         return np.asarray(
             cv2.warpAffine(picture, self.patch_to(shrink), (SIDE, SIDE), None, flags, cv2.BORDER_REPLICATE)

@@ -103,7 +103,10 @@ class Pool:
 
     def examples(self, *, refined: bool) -> Examples:
         """Its positives and negatives. Should the stages before have left none of a kind, all of that kind return."""
-        kinds = [[found.any(axis=1) for found in self.found], [image.overlaps.clear for image in self.images]]
+        kinds: list[list[Mask]] = [
+            [found.sum(axis=1) > 0 for found in self.found],
+            [image.overlaps.clear for image in self.images],
+        ]
         patients: dict[tuple[str, str], int] = {}
         features, positive, groups = [], [], []
         for is_mass, masks in zip((True, False), kinds, strict=True):
