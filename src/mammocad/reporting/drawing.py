@@ -12,7 +12,7 @@ MARKED: Colour = (40, 140, 255)
 UNMARKED: Colour = (230, 130, 200)
 
 
-def drawable(pixels: NDArray[np.number], low: float, high: float) -> NDArray[np.uint8]:
+def drawable(pixels: NDArray[np.integer | np.floating], low: float, high: float) -> NDArray[np.uint8]:
     """Three channels of 8 bits, black at `low` and white at `high`."""
     gain = 255 / (high - low) if high > low else 0.0
     grey = cv2.addWeighted(pixels, gain, pixels, 0, -low * gain, dtype=cv2.CV_8U)

@@ -9,6 +9,7 @@ import numpy as np
 from mammocad.core.mammogram import Mammogram
 from mammocad.core.records import Box, Case, Finding, FindingKind, Outcome
 from mammocad.imaging.geometry import scaled_frame
+from mammocad.metrics.fitting import thresholds
 from mammocad.metrics.matching import Target
 from mammocad.metrics.summary import PLURALS
 from mammocad.reporting.drawing import MARKED, TRUTH, UNMARKED, draw_outline, drawable
@@ -23,8 +24,10 @@ SMALLEST_FIELD_MM = 30.0
 
 @dataclass(frozen=True, slots=True)
 class Tile:
+    """`source` names the image by side, view and hash: ids and file names may name a patient, and reports travel."""
+
     jpeg: bytes
-    case: Case
+    source: str
     caption: str
 
 
@@ -50,10 +53,9 @@ class Spot:
 
 def gallery_of(result: Result, load: Loader) -> list[GalleryRow]:
     """Judged at the data set's own operating point."""
-    rows = []
+    settings, rows = result.settings, []
     for kind in result.kinds:
-        judged = result.cohort.froc(kind)
-        threshold = judged.threshold(result.settings.operating_fpi)
+        (threshold,) = thresholds(result.cohort.outcomes, kind, [settings.operating_fpi], settings.min_dice)
         for title, spots in _chosen(result, kind, threshold).items():
             if spots:
                 rows.append(GalleryRow(title, [_tile(spot, threshold, load(spot.outcome.case)) for spot in spots]))
@@ -130,4 +132,6 @@ def _tile(spot: Spot, threshold: float, mammogram: Mammogram) -> Tile:
     if spot.finding:
         draw_outline(picture, frame.from_file(spot.finding.outline), MARKED if spot.score > threshold else UNMARKED, 1)
     options = cv2.IMWRITE_JPEG_QUALITY, 85, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444
-    return Tile(cv2.imencode(".jpg", picture, options)[1].tobytes(), spot.outcome.case, _caption(spot))
+    case = spot.outcome.case
+    source = " ".join(filter(None, (case.laterality, case.view, case.content[:10])))
+    return Tile(cv2.imencode(".jpg", picture, options)[1].tobytes(), source, _caption(spot))

@@ -17,7 +17,9 @@ SCREEN_PIXELS = 1000
 """Lines and letters are sized for a picture shrunk to this height."""
 
 
-def write_overlay(path: Path, pixels: NDArray[np.number], result: Mapping[str, Any], note: str = "") -> None:
+def write_overlay(
+    path: Path, pixels: NDArray[np.integer | np.floating], result: Mapping[str, Any], note: str = ""
+) -> None:
     """A PNG of the file's own size. `result` is an object of `score --json`; `note` is printed under its score."""
     picture = drawable(pixels, float(pixels.min()), float(pixels.max()))
     zoom = max(pixels.shape) / SCREEN_PIXELS

@@ -12,7 +12,7 @@ from mammocad.metrics.cohort import grouped
 from mammocad.reporting.canvas import COLOURS, canvas
 
 REFIT = "refit"
-SURVIVORS = {"survivors": "Candidates left", "mass_survivors": "Masses that still have a candidate"}
+SURVIVORS = {"survivors": "Candidates left", "mass_survivors": "Masses that still have a candidate", "svms": "SVMs"}
 
 Fits = dict[str, list[CurvePoint]]
 """One curve's points, by fit."""
@@ -66,7 +66,7 @@ def _learning_figure(card: ModelCard, curves: dict[str, Fits]) -> bytes:
 
 def _survivors_figure(card: ModelCard, curves: dict[str, Fits]) -> bytes:
     title = f"{card.model}: survivors by stage, among the training patients of the refit (thick) and the folds (thin)"
-    with canvas(title, len(curves), synthetic=card.synthetic, columns=2, height=3.0) as page:
+    with canvas(title, len(curves), synthetic=card.synthetic, columns=len(curves), height=3.0) as page:
         for axes, (name, fits) in zip(page.panels, curves.items(), strict=True):
             _draw_fits(axes, card, fits)
             for point in fits.get(REFIT, ()):
@@ -74,7 +74,7 @@ def _survivors_figure(card: ModelCard, curves: dict[str, Fits]) -> bytes:
                 axes.annotate(f"{point.value:,.0f}", position, (0, 6), textcoords="offset points", ha="center")
             axes.margins(x=0.1)
             highest = max(point.value for points in fits.values() for point in points)
-            axes.set(title=SURVIVORS[name], xlabel="After stage (0 is before the first)", ylim=(0, 1.15 * highest + 1))
+            axes.set(title=SURVIVORS[name], xlabel="Stage (0 is the input)", ylim=(0, 1.15 * highest + 1))
         return page.png()
 
 
