@@ -58,19 +58,19 @@ cascade:
   first:
     # Cost of a margin error, before the classes are balanced.
     c: 1.0
-    # The kernel's γ times the number of features, which are standardised.
+    # The kernel's gamma times the number of features, which are standardised.
     gamma: 0.5
   # The ensemble that sees the first one's survivors.
   second:
     # Cost of a margin error, before the classes are balanced.
     c: 1.0
-    # The kernel's γ times the number of features, which are standardised.
+    # The kernel's gamma times the number of features, which are standardised.
     gamma: 0.5
   # The single SVM that also sees Chan-Vese outlines, isocontours and margins.
   last:
     # Cost of a margin error, before the classes are balanced.
     c: 1.0
-    # The kernel's γ times the number of features, which are standardised.
+    # The kernel's gamma times the number of features, which are standardised.
     gamma: 0.25
   # What the stages learn from.
   training:
@@ -127,8 +127,8 @@ dense:
   backbone: resnet18.a1_in1k
   # imagenet, none, or a folder with the backbone's model.safetensors. auto is none if quick, else imagenet.
   weights: auto
-  # The spacing at which the backbone sees the breast.
-  pixel_mm: 0.56
+  # The spacing at which the backbone looks for masses.
+  pixel_mm: 0.45
   # The peak of the one-cycle schedule.
   learning_rate: 0.001
   # AdamW's.
