@@ -87,7 +87,7 @@ def test_a_finding_is_a_peaks_half_height_region_and_a_shoulder_is_none():
     heat = np.max([height * np.exp(-((x - a) ** 2 + (y - b) ** 2) / 72) for a, b, height in hills], 0).astype(
         np.float32
     )
-    first, second = findings_from(heat, Frame(500, 0, -2, 2, 600, 200), "mass")
+    first, second = findings_from(heat, Frame(500, 0, -2, 2, 600, 200), "mass", level=0.5)
     assert (first.score, second.score) == pytest.approx((0.9, 0.3))
     radius = 2 * np.sqrt(72 * np.log(2))
     np.testing.assert_allclose(second.box, (310 - radius, 40 - radius, 310 + radius, 40 + radius), atol=2)

@@ -87,7 +87,7 @@ def patch_training_seconds(
         optimiser.step()
         plain("plain", step, total)
 
-    network = placed(WideResNet(scale.blocks), device)
+    network, head = placed(WideResNet(scale.blocks), device), nn.Conv2d(FEATURES, 1, 1).to(device)
     stages = PatchStages(images, table, make_cutter(host, len(samples), device), PAPER, network, head)
     Loop(0, device, progress=fast).run(
         nn.ModuleList([network, head]), stages.phase("timed", total * PAPER.batch, SHARES, None)

@@ -23,5 +23,5 @@ def create_backbone(name: str, weights: str, **options: Any) -> nn.Module:
     except OSError as error:
         raise UserError(
             f"cannot download the weights of {name}. On a machine with a network, run "
-            f"`hf download timm/{name} --local-dir FOLDER`, then set dense.weights to FOLDER in params.yaml"
+            f"`hf download timm/{name} --local-dir FOLDER`, then give FOLDER as the weights (dense.weights)"
         ) from error

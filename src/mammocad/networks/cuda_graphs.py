@@ -29,7 +29,7 @@ class GraphedStep:
             if self.seen[shapes] <= EAGER_RUNS:
                 return self._warm_up(inputs)
             graph = torch.cuda.CUDAGraph()
-            with torch.cuda.graph(graph, pool=self.pool, stream=self.stream):
+            with torch.cuda.graph(graph, pool=self.pool, stream=self.stream, capture_error_mode="thread_local"):
                 self.captures[shapes] = graph, inputs, self.step(inputs)
         graph, buffers, loss = self.captures[shapes]
         for name, array in batch.items():

@@ -17,6 +17,8 @@ Floats = NDArray[np.floating[Any]]
 Arrays = dict[str, NDArray[Any]]
 Tensors = Mapping[str, torch.Tensor]
 FULL_SCALE = 65535
+PICTURES_HELD = 700
+"""Resampled pictures that a fit keeps in memory, however many images it has."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)

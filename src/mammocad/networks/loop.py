@@ -40,7 +40,7 @@ class Optimisation:
         graphed = device.type == "cuda"
         rate = torch.tensor(self.learning_rate, device=device)
         if self.method == "rmsprop":
-            return torch.optim.RMSprop(network.parameters(), rate, alpha=0.9, capturable=graphed)  # type: ignore[arg-type]
+            return torch.optim.RMSprop(network.parameters(), rate, alpha=0.9, capturable=graphed)
         return torch.optim.AdamW(
             network.parameters(), rate, weight_decay=self.weight_decay, fused=True, capturable=graphed
         )

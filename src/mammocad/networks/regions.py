@@ -12,7 +12,7 @@ MOST_FINDINGS = 12
 MOST_PEAKS = 60
 
 
-def findings_from(heat: NDArray[np.float32], frame: Frame, kind: FindingKind, level: float = 0.5) -> list[Finding]:
+def findings_from(heat: NDArray[np.float32], frame: Frame, kind: FindingKind, level: float) -> list[Finding]:
     """Each peak's region above `level` times its height, best first. A peak whose region meets a better one's is
     that one's shoulder, and no finding."""
     rows, columns = np.nonzero((heat >= cv2.dilate(heat, np.ones((3, 3), np.uint8))) & (heat > 0))

@@ -13,6 +13,9 @@ from mammocad.core.records import Lesion
 from mammocad.imaging.geometry import SUBPIXEL_BITS
 from mammocad.networks.cutting import Floats
 
+JITTER = 0.3
+"""How far from a patch's centre its position may fall, as a share of its side."""
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Positions:

@@ -4,6 +4,7 @@ import copy
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -53,7 +54,7 @@ class BestWeights:
 
     def train(self, phase: Phase, checks: int) -> None:
         stops = np.unique(np.linspace(0, phase.optimisation.steps, checks + 1).astype(int)).tolist()
-        for start, stop in zip(stops, stops[1:], strict=False):
+        for start, stop in pairwise(stops):
             self.loop.run(self.network, phase, start, stop)
             self.steps += stop - start
             self.check()

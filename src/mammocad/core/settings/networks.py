@@ -42,8 +42,8 @@ class DenseSettings(Section):
     """A timm model with features at strides 8 and 16."""
     weights: str = "auto"
     """imagenet, none, or a folder with the backbone's model.safetensors. auto is none if quick, else imagenet."""
-    pixel_mm: float = Field(0.56, ge=0.2, le=1.5)
-    """The spacing at which the backbone sees the breast."""
+    pixel_mm: float = Field(0.45, ge=0.2, le=1.5)
+    """The spacing at which the backbone looks for masses."""
     learning_rate: float = Field(1e-3, gt=0)
     """The peak of the one-cycle schedule."""
     weight_decay: float = Field(0.05, ge=0)

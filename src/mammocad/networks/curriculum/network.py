@@ -57,6 +57,13 @@ class CurriculumNetwork(nn.Module):
     def classify(self, pooled: Sequence[torch.Tensor]) -> torch.Tensor:
         return self.classifier(torch.cat(list(pooled)))[0]
 
+    @torch.no_grad()
+    def outline_by_classifier(self, index: int, tile_share: float) -> None:
+        """Make a scale's lesion head a class activation map: what a tile full of such cells adds to the logit."""
+        head = self.lesion_heads[index]
+        weights = self.classifier.weight[0].split(FEATURES)[index] * tile_share
+        head.load_state_dict({"weight": weights.view(1, FEATURES, 1, 1), "bias": self.classifier.bias})
+
 
 def pool(features: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
     """Tiles × features × cells × cells to one vector, by the weights of `tiling.tile`."""

@@ -15,18 +15,17 @@ from mammocad.core.mammogram import Sample
 from mammocad.networks.curriculum.network import FEATURES, STRIDE
 from mammocad.networks.curriculum.schedule import Lessons, Scale, Schedule
 from mammocad.networks.curriculum.tiling import Sheet, picture_for
-from mammocad.networks.cutting import Arrays, Cutter, Floats, Picture, Tensors, patch_maps
+from mammocad.networks.cutting import PICTURES_HELD, Arrays, Cutter, Floats, Picture, Tensors, patch_maps
 from mammocad.networks.loop import Loop, Optimisation, Phase
-from mammocad.networks.sampling import Positions, draw_positions, outline_mm, paint
+from mammocad.networks.sampling import JITTER, Positions, draw_positions, outline_mm, paint
 
 MOST_ROTATION = math.radians(30)
 RESCALING = (0.75, 1.25)
-JITTER = 0.3
-"""How far from the patch's centre a lesion's position may fall, as a share of its side."""
 WEIGHT_DECAY = 0.05
+FINE_TUNING = 0.3
+"""Under AdamW, the malignancy stage's share of the detection stage's learning rate."""
 FINE = 6
 """A cell's share of a lesion is counted on FINE × FINE points."""
-PICTURES_HELD = 700
 
 
 class ScaleImages:
@@ -137,10 +136,9 @@ class PatchStages:
                 return total
             covered = functional.avg_pool2d(batch["lesions"].float(), FINE)
             targets = covered / covered.amax((1, 2), keepdim=True).clamp(min=1e-3)
-            return (total if head else 0) + 4 * schedule.cell_loss * functional.binary_cross_entropy_with_logits(
-                cells, targets
-            )
+            on_cells = schedule.cell_loss * functional.binary_cross_entropy_with_logits(cells, targets)
+            return on_cells if head is None else total + on_cells
 
-        rate = schedule.learning_rate * rate_factor * (0.3 if head and schedule.method == "adamw" else 1)
+        rate = schedule.learning_rate * rate_factor * (FINE_TUNING if head and schedule.method == "adamw" else 1)
         optimisation = Optimisation(schedule.method, math.ceil(patches / schedule.batch), rate, WEIGHT_DECAY)
         return Phase(f"{self.images.scale.kind}_{name}", optimisation, lambda rng: self.draw(shares, rng), loss)

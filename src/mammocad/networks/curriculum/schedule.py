@@ -112,7 +112,7 @@ PRESETS = {
         learning_rate=2e-3,
         batch=16,
         patch=144,
-        cell_loss=1.0,
+        cell_loss=4.0,
         head_images=600,
     ),
     "quick": Schedule(
@@ -125,7 +125,7 @@ PRESETS = {
         learning_rate=2e-3,
         batch=16,
         patch=96,
-        cell_loss=1.0,
+        cell_loss=4.0,
         head_images=100,
     ),
 }

@@ -1,5 +1,6 @@
 """The curriculum from start to end."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -44,7 +45,7 @@ class CurriculumTrainer:
         torch.manual_seed(seed)
         network = placed(CurriculumNetwork(schedule.layout), device)
         notes = [f"Trained with the {preset} preset."]
-        scales, tile_cutters = [], []
+        scales, tile_cutters, without_cell_loss = [], [], []
         for index, (scale, lessons) in enumerate(zip(schedule.layout.scales, schedule.lessons, strict=True)):
             images = ScaleImages(training, scale, self.settings.size_augmentation)
             cutter = make_cutter(HostCutter(images.picture, schedule.patch, scale.kind), len(training), device)
@@ -55,9 +56,14 @@ class CurriculumTrainer:
                 stages.settle_statistics(loop)
             if not stages.has_marks:
                 notes.append(f"No {scale.kind} is marked, so the {scale.kind} scale was trained from image labels.")
+            if not (schedule.cell_loss and stages.has_marks and self.settings.lesion_pretraining):
+                without_cell_loss.append((index, schedule.layout.tile**2 / math.prod(scale.target)))
             scales.append(images)
             tile_cutters.append(cutter.resized(schedule.layout.tile))
         ImageStage(network, scales, tile_cutters, schedule, loop).run(validation)
+        # Nothing kept these scales' lesion heads in step with their features.
+        for index, tile_share in without_cell_loss:
+            network.outline_by_classifier(index, tile_share)
         checkpoints.discard()
         return Fitted(CurriculumModel(network, schedule.layout), tuple(loop.curves), tuple(notes))
 

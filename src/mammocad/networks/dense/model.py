@@ -28,6 +28,9 @@ HEAT_MM = 1.12
 SIZE_MULTIPLE = 32
 """Sizes are rounded up to this, since each new shape costs the convolution library a plan."""
 OUTSIDE = -30.0
+OUTLINE_LEVEL = 0.4
+TEMPERATURE = 4.0
+"""Keeps scores off 0 and 1, so that a breast's mean score weighs both views."""
 
 
 def scan(network: nn.Module, picture: Picture, flips: int) -> NDArray[np.float32]:
@@ -51,15 +54,14 @@ class DenseModel:
         return [scan(scorer, picture_for(mammogram, scale), scale.flips) for scorer, scale in pairs]
 
     def predict(self, mammogram: Mammogram) -> Prediction:
-        return self.prediction_from(self.logits(mammogram), mammogram)
-
-    def prediction_from(self, maps: list[NDArray[np.float32]], mammogram: Mammogram) -> Prediction:
-        grid = resample(mammogram, HEAT_MM)
+        maps, grid = self.logits(mammogram), resample(mammogram, HEAT_MM)
         findings: list[Finding] = []
         for logits, scale in zip(maps, self.scales, strict=True):
-            findings += findings_from(heat_on(grid, logits[..., 0], scale), grid.frame, scale.kind)
-        clear = np.prod([expit(-float(logits[..., 1].max())) for logits in maps])
-        return Prediction(float(1 - clear), tuple(sorted(findings, key=lambda finding: -finding.score)))
+            findings += findings_from(heat_on(grid, logits[..., 0], scale), grid.frame, scale.kind, OUTLINE_LEVEL)
+        either = np.logaddexp.reduce([evidence(*pair) for pair in zip(maps, self.scales, strict=True)])
+        return Prediction(
+            float(expit(either / TEMPERATURE)), tuple(sorted(findings, key=lambda finding: -finding.score))
+        )
 
     def heat_map(self, mammogram: Mammogram) -> NDArray[np.float32]:
         grid, pairs = resample(mammogram, HEAT_MM), zip(self.logits(mammogram), self.scales, strict=True)
@@ -68,6 +70,11 @@ class DenseModel:
     def save(self, folder: Path) -> None:
         save_tensors(self.networks.state_dict(), folder / WEIGHTS_FILE)
         write_json(folder / CONFIG_FILE, self.scales, tuple[Scale, ...])
+
+
+def evidence(logits: NDArray[np.float32], scale: Scale) -> float:
+    cells = max(1, round(scale.evidence_mm2 / (STRIDE * scale.pixel_mm) ** 2))
+    return float(np.sort(logits[..., 1], axis=None)[-cells:].mean())
 
 
 def heat_on(grid: Mammogram, logits: NDArray[np.float32], scale: Scale) -> NDArray[np.float32]:

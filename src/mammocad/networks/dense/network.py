@@ -4,6 +4,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from mammocad.core.errors import UserError
 from mammocad.networks.backbones import create_backbone
 from mammocad.networks.dense.recipe import Scale
 from mammocad.networks.devices import mixed_precision
@@ -18,16 +19,21 @@ class DenseNetwork(nn.Module):
         super().__init__()
         with torch.device("meta"):
             stages = create_backbone(scale.backbone, "none", features_only=True).feature_info.reduction()  # type: ignore[union-attr,operator]
+        if not set(scale.strides) <= set(stages):
+            raise UserError(f"params.yaml: dense.backbone {scale.backbone} has no features at strides {scale.strides}")
         wanted = [stages.index(stride) for stride in scale.strides]
-        self.backbone = create_backbone(
-            scale.backbone, weights, features_only=True, out_indices=wanted, in_chans=1 + (scale.channels == "both")
-        )
+        self.backbone = create_backbone(scale.backbone, weights, features_only=True, out_indices=wanted, in_chans=1)
         channels = self.backbone.feature_info.channels()  # type: ignore[union-attr,operator]
         self.laterals = nn.ModuleList(nn.Conv2d(count, WIDTH, 1) for count in channels)
-        logits = nn.Conv2d(WIDTH, 2, 1)
-        nn.init.constant_(logits.bias, PRIOR_LOGIT)  # type: ignore[arg-type]
         self.head = nn.Sequential(nn.ReLU(), nn.Conv2d(WIDTH, WIDTH, 3, padding=1), nn.BatchNorm2d(WIDTH), nn.ReLU())
-        self.logits = logits
+        self.logits = nn.Conv2d(WIDTH, 2, 1)
+        nn.init.constant_(self.logits.get_parameter("bias"), PRIOR_LOGIT)
+
+    @torch.no_grad()
+    def outline_by_malignancy(self) -> None:
+        """Where no marks taught the lesion map, the malignancy map takes its place."""
+        for parameter in self.logits.parameters():
+            parameter[0] = parameter[1]
 
     def forward(self, pictures: torch.Tensor) -> torch.Tensor:
         """N × 1 × H × W from 0 to 1, to N × 2 × H/8 × W/8."""

@@ -10,6 +10,8 @@ from mammocad.networks.cutting import FULL_SCALE, Picture
 from mammocad.networks.dense.recipe import Scale
 
 Plane = NDArray[np.float32]
+BRIGHT = 0.8
+"""The level of the breast's 99.8th percentile, with room above it."""
 DETAIL_ZERO, DETAIL_UNIT = 0.25, 1 / 40
 """In a detail picture: the level of flat tissue, and the step of one unit of local texture."""
 
@@ -27,14 +29,7 @@ def local_mean(plane: Plane, mask: NDArray[np.bool_], sigma: float) -> Plane:
 
 def brightness(mammogram: Mammogram) -> Plane:
     low, high = np.percentile(mammogram.pixels[mammogram.mask], (2, 99.8))
-    return (0.8 * (mammogram.pixels - low) / max(high - low, 1)).astype(np.float32)
-
-
-def flat(mammogram: Mammogram) -> Plane:
-    plane, mask = mammogram.pixels.astype(np.float32), mammogram.mask
-    detail = (plane - local_mean(plane, mask, 15 / mammogram.pixel_mm)) * mask
-    inner = cv2.erode(mask.view(np.uint8), np.ones((25, 25), np.uint8)) > 0
-    return 0.4 + 0.07 * detail / (np.abs(detail[inner if inner.any() else mask]).mean() + 1)
+    return (BRIGHT * (mammogram.pixels - low) / max(high - low, 1)).astype(np.float32)
 
 
 def detail(mammogram: Mammogram) -> Plane:
@@ -46,15 +41,10 @@ def detail(mammogram: Mammogram) -> Plane:
     typical = float(np.median(size[::4, ::4][inner[::4, ::4]])) + 1 if inner[::4, ::4].any() else 1.0
     # Capped, so that a cluster does not raise the texture it is measured against.
     texture = local_mean(np.minimum(size, 4 * typical), inner, 4 * per_mm)
-    return DETAIL_ZERO + DETAIL_UNIT * fine / np.maximum(texture, 0.7 * typical)
+    return np.asarray(DETAIL_ZERO + DETAIL_UNIT * fine / np.maximum(texture, 0.7 * typical), np.float32)
 
 
 def picture_for(mammogram: Mammogram, scale: Scale) -> Picture:
     resampled = resample(mammogram, scale.pixel_mm)
-    makers = (
-        {"plain": [brightness], "flat": [flat], "both": [brightness, flat]}[scale.channels]
-        if scale.kind == "mass"
-        else [detail]
-    )
-    planes = np.dstack([make(resampled) * resampled.mask for make in makers])
-    return Picture((planes.clip(0, 1) * FULL_SCALE).astype(np.uint16), scale.pixel_mm)
+    plane = (brightness if scale.kind == "mass" else detail)(resampled) * resampled.mask
+    return Picture((plane.clip(0, 1) * FULL_SCALE).astype(np.uint16)[..., None], scale.pixel_mm)

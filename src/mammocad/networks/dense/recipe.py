@@ -1,4 +1,4 @@
-"""The dense model's two scales, and how long each trains."""
+"""The dense model's two scales, and how each trains."""
 
 from dataclasses import dataclass, replace
 
@@ -15,7 +15,8 @@ class Scale:
     pixel_mm: float
     strides: tuple[int, ...]
     flips: int
-    channels: str = "plain"
+    evidence_mm2: float
+    """The image's evidence of cancer is the mean logit over this much of its most suspicious tissue."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,37 +36,35 @@ class Recipe:
     steps: int
     batch: int
     patch: int
+    zoom: tuple[float, float]
     mix: Mix
     mining: tuple[float, ...]
     """When whole images are scanned, as shares of the steps."""
     mined_images: int
-    zoom: tuple[float, float] = (0.7, 1.4)
-    sharpen: float = 1.0
-    others: bool = True
-    peak_loss: float = 0.0
 
 
 def recipes_for(settings: DenseSettings, preset: str) -> tuple[Recipe, ...]:
     mass = Recipe(
-        Scale("mass", settings.backbone, settings.pixel_mm, (8, 16), flips=4),
+        Scale("mass", settings.backbone, settings.pixel_mm, (8, 16), flips=2, evidence_mm2=60),
         steps=900,
         batch=24,
-        patch=128,
-        mix=Mix(0.375, 0.0, 0.3, 0.3, 0.05),
+        patch=144,
+        zoom=(0.55, 1.35),
+        mix=Mix(lesions=0.375, synthetic=0, tissue=0.3, hard_negatives=0.3, witnesses=0.05),
         mining=(0.35, 0.65),
-        mined_images=600,
+        mined_images=round(520 * max(1, settings.effort)),
     )
     calcification = Recipe(
-        Scale("calcification", settings.backbone, 0.2, (8,), flips=1),
-        steps=400,
+        Scale("calcification", settings.backbone, 0.2, (8,), flips=1, evidence_mm2=40),
+        steps=450,
         batch=24,
         patch=112,
-        mix=Mix(0.15, 0.2, 0.25, 0.3, 0.1),
-        mining=(0.4,),
-        mined_images=400,
         zoom=(0.8, 1.25),
+        mix=Mix(lesions=0.15, synthetic=0.2, tissue=0.25, hard_negatives=0.3, witnesses=0.1),
+        mining=(0.4,),
+        mined_images=round(400 * max(1, settings.effort)),
     )
     if preset == "quick":
-        mass = replace(mass, steps=110, batch=16, patch=80, mining=(0.5,))
-        calcification = replace(calcification, steps=60, batch=16, patch=80, mined_images=30)
+        mass = replace(mass, steps=130, batch=16, patch=96, mining=(0.5,))
+        calcification = replace(calcification, steps=70, batch=16, patch=80, mined_images=30)
     return tuple(replace(each, steps=max(2, round(each.steps * settings.effort))) for each in (mass, calcification))

@@ -46,7 +46,9 @@ class DenseTrainer:
         for recipe, network in zip(recipes, networks, strict=True):
             Lessons(samples, table, recipe, loop).run(network, settings.learning_rate, settings.weight_decay)
             if not (table["role"] == recipe.scale.kind).any():
-                notes.append(f"No {recipe.scale.kind} is marked, so that scale was trained from image labels.")
+                network.outline_by_malignancy()
+                sources = "image labels" + " and synthetic clusters" * bool(recipe.mix.synthetic)
+                notes.append(f"No {recipe.scale.kind} is marked, so that scale was trained from {sources}.")
         checkpoints.discard()
         model = DenseModel(nn.ModuleList(networks), [recipe.scale for recipe in recipes])
         return Fitted(model, tuple(loop.curves), tuple(notes))
