@@ -57,6 +57,14 @@ def test_holdout_is_87_5_8_in_each_label():
     assert len(set().union(*parts)) == 400
 
 
+def test_across_sets_tests_each_set_on_the_others_alone():
+    folds = make_folds(cohort(3, 4) + cohort(2, 2, "b"), SplitSettings(method="across-sets"))
+    assert [(Counter(name for name, _ in fold.train), Counter(name for name, _ in fold.test)) for fold in folds] == [
+        ({"b": 4}, {"a": 7}),
+        ({"a": 7}, {"b": 4}),
+    ]
+
+
 def test_official_split():
     cases = [
         replace(case, official_split="test" if case.image in ("0-0", "9-0", "9-1") else "train")
@@ -73,6 +81,7 @@ def test_official_split():
         (cohort(9, 1), {}, "has 9 and 1"),
         (cohort(2, 2), {}, "4 patients are too few for 5 folds"),
         (cohort(2, 9), {"method": "holdout"}, "at least 3"),
+        (cohort(5, 5), {"method": "across-sets"}, "two data sets"),
         (cohort(5, 5), {"method": "official"}, "official test patients"),
     ],
 )

@@ -39,11 +39,8 @@ def make_folds(cases: Sequence[Case], settings: SplitSettings) -> list[Fold]:
         validation = _share(rest, positive, settings.validation_fraction / (1 - settings.test_fraction))
         return [_fold(set(line), test, validation)]
     _require_both_labels(line, positive, 2, "cross-validation")
-    if len(line) < settings.folds:
-        raise UserError(
-            f"{len(line)} patients are too few for {settings.folds} folds; lower split.folds in params.yaml"
-        )
-    folds = [_fold(set(line), set(line[start :: settings.folds]), set()) for start in range(settings.folds)]
+    tests = _by_dataset(line) if settings.method == "across-sets" else _dealt(line, settings.folds)
+    folds = [_fold(set(line), test, set()) for test in tests]
     for fold in folds:
         _require_both_labels(fold.train, positive, 1, "training in each fold")
     return folds
@@ -54,6 +51,19 @@ def inner_split(cases: Sequence[Case], fraction: float, seed: int) -> tuple[set[
     line = _lined_up(cases, seed)
     held_out = _share(line, _positive(cases), fraction)
     return set(line) - held_out, held_out
+
+
+def _dealt(line: Sequence[PatientKey], folds: int) -> list[set[PatientKey]]:
+    if len(line) < folds:
+        raise UserError(f"{len(line)} patients are too few for {folds} folds; lower split.folds in params.yaml")
+    return [set(line[start::folds]) for start in range(folds)]
+
+
+def _by_dataset(line: Sequence[PatientKey]) -> list[set[PatientKey]]:
+    names = sorted({dataset for dataset, _ in line})
+    if len(names) < 2:
+        raise UserError("split.method across-sets needs two data sets or more; import another, or use kfold")
+    return [{patient for patient in line if patient[0] == name} for name in names]
 
 
 def _positive(cases: Sequence[Case]) -> set[PatientKey]:

@@ -28,6 +28,8 @@ def run(study: Study) -> list[str]:
 def _in_words(settings: SplitSettings, folds: list[Fold]) -> str:
     if settings.method == "kfold":
         return f"{len(folds)}-fold by patient, seed {settings.seed}"
+    if settings.method == "across-sets":
+        return "each data set predicted from the others alone"
     fold = folds[0]
     if settings.method == "holdout":
         return f"hold-out of {len(fold.train)}/{len(fold.validation)}/{len(fold.test)} patients, seed {settings.seed}"

@@ -10,8 +10,8 @@ from mammocad.core.settings.base import Section
 class SplitSettings(Section):
     """How patients are divided."""
 
-    method: Literal["kfold", "holdout", "official"] = "kfold"
-    """kfold tests every patient once; holdout tests one share; official takes the data sets' own test patients."""
+    method: Literal["kfold", "holdout", "official", "across-sets"] = "kfold"
+    """Who is tested: everyone once, one share, the data sets' own test patients, or each set from the others."""
     folds: int = Field(5, ge=2, le=100)
     """Folds of kfold. The cascade paper has 10."""
     validation_fraction: float = Field(0.05, ge=0, lt=0.5)

@@ -1,0 +1,70 @@
+"""The five rows of the CNN paper's table, on the same folds and the same training budget."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from mammocad.core.fingerprint import code_fingerprint
+from mammocad.core.mammogram import Sample
+from mammocad.core.model import Trainer
+from mammocad.core.progress import Progress
+from mammocad.core.records import Outcome
+from mammocad.experiments.cohort import REFIT, Part
+from mammocad.experiments.cross_validation import cross_validate
+from mammocad.experiments.families import Family, Overrides
+from mammocad.networks.curriculum.inception import InceptionTrainer
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    network: str
+    pretraining: str
+    augmentation: str
+    published_auc: float
+    """On DDSM."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.network}, {self.pretraining}, {self.augmentation}"
+
+
+MULTI_SCALE, INCEPTION = "Multi-scale CNN", "InceptionV3"
+ROWS = (
+    Row(MULTI_SCALE, "lesions", "size and flips", 0.92),
+    Row(MULTI_SCALE, "lesions", "flips", 0.89),
+    Row(MULTI_SCALE, "none", "flips", 0.65),
+    Row(INCEPTION, "ImageNet", "flips", 0.77),
+    Row(INCEPTION, "none", "flips", 0.59),
+)
+
+
+@dataclass(frozen=True)
+class RowFamily(Family):
+    """The curriculum's family, changed as one row says."""
+
+    row: Row
+    imagenet: str
+    """Where InceptionV3's ImageNet weights come from."""
+
+    def settings(self, overrides: Overrides) -> Any:
+        size, lesions = "size" in self.row.augmentation, self.row.pretraining == "lesions"
+        return super().settings({**overrides, "size_augmentation": size, "lesion_pretraining": lesions})
+
+    def sections(self, overrides: Overrides) -> Overrides:
+        return super().sections(overrides) | {"row": [self.row.name, code_fingerprint("networks.curriculum.inception")]}
+
+    def trainer(self, overrides: Overrides, checkpoints: Path | None = None) -> Trainer[Any]:
+        if self.row.network == MULTI_SCALE:
+            return super().trainer(overrides, checkpoints)
+        return InceptionTrainer(
+            self.settings(overrides), self.imagenet if self.row.pretraining == "ImageNet" else "none"
+        )
+
+
+def row_outcomes(
+    family: RowFamily, samples: Sequence[Sample], parts: Sequence[Part], scratch: Path, progress: Progress
+) -> list[Outcome]:
+    """Nothing is registered, so the first fold stands in for the refit and none is trained."""
+    folds = [part for part in parts if part.name != REFIT]
+    return cross_validate(family, samples, [*folds, replace(folds[0], name=REFIT)], {}, scratch, progress).outcomes
