@@ -16,7 +16,7 @@ from mammocad.core.progress import silent
 from mammocad.core.records import Finding, Side
 from mammocad.core.settings.prepare import PrepareSettings
 from mammocad.imaging.read import read_mammogram
-from mammocad.registry.batch import in_parallel
+from mammocad.registry.batch import in_parallel, start
 from mammocad.registry.bundle import Answer, LoggedModel
 from mammocad.registry.locate import locate
 from mammocad.registry.store import open_store, study_root
@@ -59,7 +59,7 @@ class Model:
         self.name: str = logged.manifest.model
         self.synthetic: bool = logged.manifest.synthetic
         self.metrics: dict[str, dict[str, float]] = logged.manifest.metrics
-        self._runtime = logged.start()
+        self._runtime = start(logged)
 
     def score(self, image: Image, *, pixel_mm: float | None = None) -> Result:
         """Raises `UserError` for a file that is no readable mammogram."""

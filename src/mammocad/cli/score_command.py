@@ -24,6 +24,7 @@ def score(
     """Score mammograms. Exit 1 if any image failed."""
     from mammocad.imaging.files import find_images
     from mammocad.imaging.spacing import checked_spacing
+    from mammocad.registry.batch import start
     from mammocad.registry.bundle import SYNTHETIC_WARNING
     from mammocad.registry.locate import locate
     from mammocad.registry.scoring import Outputs, score_files
@@ -50,7 +51,7 @@ def score(
     # Importing torch makes a million objects that never die. Scanning them, then and at exit, costs a second.
     gc.disable()
     try:
-        runtime = logged.start()
+        runtime = start(logged)
     finally:
         gc.freeze()
         gc.enable()

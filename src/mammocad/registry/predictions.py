@@ -12,7 +12,7 @@ from mammocad.core.records import Case, Outcome, Prediction
 from mammocad.core.storage import read_json
 from mammocad.core.tables import read_records
 from mammocad.experiments.card import OUTCOMES
-from mammocad.registry.batch import in_parallel
+from mammocad.registry.batch import in_parallel, start
 from mammocad.registry.bundle import ROSTER, LoggedModel
 from mammocad.registry.roster import Roster
 
@@ -31,7 +31,7 @@ def predict_cases(
     """Run the model's own code on each case's file. Returns outcomes on the scale of the logged ones, and errors."""
     if not cases:
         return [], []
-    runtime, adapter = model.start(), TypeAdapter(Prediction)
+    runtime, adapter = start(model), TypeAdapter(Prediction)
 
     def predict(located: tuple[Case, Path]) -> Outcome | UserError:
         case, path = located
