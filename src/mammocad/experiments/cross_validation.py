@@ -70,20 +70,7 @@ def cross_validate(
     progress: Progress = silent,
 ) -> CrossValidation:
     """Fit every part with the settings of its own search. Fits that `scratch` holds already are not repeated."""
-    code = family_fingerprint(family.name, "experiments.cross_validation")
-    fits: dict[str, _Fit] = {}
-    for part in parts:
-        overrides = tuned.get(part.name, {})
-        training, test = select(samples, part.training), select(samples, part.test)
-        key = digest(code, json.dumps(family.sections(overrides)), samples_hash(training), samples_hash(test))
-        fits[part.name] = _Fit(family, overrides, training, test, scratch / key)
-
-    # A single split's fold is its refit. Otherwise the refit is the longest job, so it starts first.
-    refit = fits.pop(REFIT)
-    twins = [name for name, fit in fits.items() if (fit.training, fit.overrides) == (refit.training, refit.overrides)]
-    jobs = fits if twins else {REFIT: refit, **fits}
-    refit_name = twins[0] if twins else REFIT
-
+    fits, jobs, refit_name = _plan(family, samples, parts, tuned, scratch)
     for stale in set(scratch.glob("*")) - {fit.folder for fit in jobs.values()}:
         shutil.rmtree(stale)
     results = run_jobs(list(jobs.items()), f"Training {family.name}", family.workers(), scratch, progress)
@@ -99,5 +86,37 @@ def cross_validate(
         # Of notes that differ only in their counts, the refit's is kept.
         notes=tuple({re.sub(r"\d+", "", note): note for log in logs.values() for note in log.notes}.values()),
         weights=jobs[refit_name].folder / WEIGHTS,
-        training_cases=[sample.case for sample in refit.training],
+        training_cases=[sample.case for sample in jobs[refit_name].training],
     )
+
+
+def fit_share(
+    family: Family,
+    samples: Sequence[Sample],
+    parts: Sequence[Part],
+    tuned: Mapping[str, Overrides],
+    scratch: Path,
+    progress: Progress,
+    share: slice,
+) -> None:
+    """Do a slice of the fits, one at a time, and leave them in `scratch` for `cross_validate` to find."""
+    _, jobs, _ = _plan(family, samples, parts, tuned, scratch)
+    list(run_jobs(list(jobs.items())[share], f"Training {family.name}", 1, scratch, progress))
+
+
+def _plan(
+    family: Family, samples: Sequence[Sample], parts: Sequence[Part], tuned: Mapping[str, Overrides], scratch: Path
+) -> tuple[dict[str, _Fit], dict[str, _Fit], str]:
+    """The folds' fits, all the fits to run, and the name among those of the refit."""
+    code = family_fingerprint(family.name, "experiments.cross_validation")
+    fits: dict[str, _Fit] = {}
+    for part in parts:
+        overrides = tuned.get(part.name, {})
+        training, test = select(samples, part.training), select(samples, part.test)
+        key = digest(code, json.dumps(family.sections(overrides)), samples_hash(training), samples_hash(test))
+        fits[part.name] = _Fit(family, overrides, training, test, scratch / key)
+
+    # A single split's fold is its refit. Otherwise the refit is the longest job, so it starts first.
+    refit = fits.pop(REFIT)
+    twins = [name for name, fit in fits.items() if (fit.training, fit.overrides) == (refit.training, refit.overrides)]
+    return (fits, fits, twins[0]) if twins else (fits, {REFIT: refit, **fits}, REFIT)

@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from mammocad.core.errors import UserError
@@ -12,7 +13,8 @@ from mammocad.core.storage import file_digest, read_json, write_json
 from mammocad.core.tables import write_records
 from mammocad.experiments.card import CARD, OUTCOMES, TRAINING_CASES, WEIGHTS, ModelCard
 from mammocad.experiments.cohort import REFIT
-from mammocad.experiments.cross_validation import cross_validate
+from mammocad.experiments.cross_validation import cross_validate, fit_share
+from mammocad.experiments.ranks import is_under_torchrun, share_out
 from mammocad.experiments.tuned import Tuned
 from mammocad.pipeline.inputs import Inputs, load_inputs
 from mammocad.pipeline.study import LEFT_OUT, Study
@@ -22,6 +24,8 @@ def run(study: Study, model: ModelName, progress: Progress) -> list[str]:
     """The model's folder is put together in the scratch folder, and appears only when it is whole."""
     inputs = load_inputs(study, model)
     scratch = study.scratch / model
+    if is_under_torchrun() and not share_out(partial(_fit_share, study, inputs, scratch / "fits", progress)):
+        return []
     draft = scratch / "model"
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir(parents=True)
@@ -37,6 +41,12 @@ def run(study: Study, model: ModelName, progress: Progress) -> list[str]:
     draft.rename(folder)
     shutil.rmtree(scratch)
     return notes
+
+
+def _fit_share(study: Study, inputs: Inputs, scratch: Path, progress: Progress, share: slice) -> None:
+    if not inputs.why_untrainable:
+        tuned = _tuned(study, inputs.family.name)
+        fit_share(inputs.family, inputs.samples, inputs.parts, tuned.best, scratch, progress, share)
 
 
 def _train(study: Study, inputs: Inputs, scratch: Path, folder: Path, progress: Progress) -> list[str]:
