@@ -1,0 +1,34 @@
+from collections import Counter
+from dataclasses import replace
+
+from mammocad.cascade.cache import build_candidates
+from mammocad.core.settings.params import Params
+from mammocad.datasets import checking, store
+from mammocad.datasets.importing import import_dataset
+from mammocad.imaging.store import prepare_samples
+from mammocad.networks.patch_table import build_patch_table
+
+
+def test_adding_ten_images_reprocesses_ten(phantom_study, tmp_path, monkeypatch):
+    monkeypatch.setenv("MAMMOCAD_JOBS", "1")
+    [phantoms], params, data = store.load_datasets(phantom_study.root / "data"), Params(), tmp_path / "data"
+    work, look = Counter(), checking._look
+    monkeypatch.setattr(checking, "_look", lambda *given: work.update(["decoded"]) or look(*given))
+
+    def count(task, done, total):
+        work[task] = done
+
+    for images in (4, 14):
+        work.clear()
+        source = replace(phantoms, cases=phantoms.cases[:images], root=tmp_path / "source")
+        with store.staging(source.root) as stage:
+            for case in source.cases:
+                (stage / case.path).write_bytes((phantoms.root / case.path).read_bytes())
+            store.commit(source, stage)
+        cases = import_dataset(source.root, data).dataset.cases
+        samples = prepare_samples(cases, data, tmp_path / "prepared", params.prepare, count)
+        build_candidates(samples, params.candidates, tmp_path / "candidates", count)
+        build_patch_table(samples, params.patches, tmp_path / "patches", count)
+
+    assert len(samples) == 14
+    assert list(work.values()) == [10, 10, 10, 10]
