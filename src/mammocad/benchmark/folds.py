@@ -20,6 +20,8 @@ from mammocad.core.settings.cascade import SvmSettings
 
 FOLDS = 10
 MOST_PATIENTS = 120
+TIMED_MEMBERS = 8
+"""An ensemble's SVCs have equal shares of the work, and all of one fold's would take minutes."""
 
 
 def cascade_folds(bench: Bench) -> Timing:
@@ -45,7 +47,7 @@ def cascade_folds(bench: Bench) -> Timing:
         plain = folds * _plain_fold(trainer, part(0, test=False), part(0, test=True))
     method = (
         f"{folds} folds of {len(samples)} images, outlines included; "
-        f"plain: {folds} × one fold, counting only the SVCs' fitting and scoring"
+        f"plain: {folds} × one fold, counting only the SVCs, scaled from {TIMED_MEMBERS} of each ensemble"
     )
     return Timing(plain, ours, "speed-up", 10, method)
 
@@ -58,7 +60,6 @@ class _PlainStages:
 
     def run(self, examples: Examples, settings: SvmSettings, scored: Sequence[Floats], *, single: bool) -> list[Floats]:
         """Fit a stage, and return its mean probabilities for each image's rows."""
-        started = perf_counter()
         scaler = StandardScaler().fit(examples.features)
         points = scaler.transform(examples.features)
         positives = self.random.permutation(np.flatnonzero(examples.positive))[:MAX_POSITIVES]
@@ -66,13 +67,14 @@ class _PlainStages:
         count = 1 if single else member_count(len(positives), len(negatives), self.negatives_per_positive)
         wanted = scaler.transform(np.vstack(scored)) if scored else points[:1]
         total = np.zeros(len(wanted))
-        for share in np.array_split(negatives, count):
+        shares, started = np.array_split(negatives, count)[:TIMED_MEMBERS], perf_counter()
+        for share in shares:
             rows = np.concatenate([positives, share[:MAX_NEGATIVES]])
             svc = SVC(C=settings.c, gamma=settings.gamma / points.shape[1], class_weight="balanced", probability=True)
             with warnings.catch_warnings(action="ignore", category=FutureWarning):  # `probability` is deprecated
                 total += svc.fit(points[rows], examples.positive[rows]).predict_proba(wanted)[:, 1]
-        self.seconds += perf_counter() - started
-        return np.split(total / count, np.cumsum([len(rows) for rows in scored])[:-1])
+        self.seconds += (perf_counter() - started) * count / len(shares)
+        return np.split(total / len(shares), np.cumsum([len(rows) for rows in scored])[:-1])
 
 
 def _plain_fold(trainer: CascadeTrainer, training: Sequence[Sample], test: Sequence[Sample]) -> float:

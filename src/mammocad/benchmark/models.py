@@ -5,6 +5,7 @@ from functools import cache
 from statistics import fmean
 
 import torch
+from torch import nn
 
 from mammocad.benchmark.patch_training import patch_training_seconds
 from mammocad.benchmark.plain_cascade import plain_features
@@ -82,8 +83,17 @@ def _seconds_an_image(bench: Bench, model: LoggedModel) -> float:
 def _plain_pass(bench: Bench) -> float:
     """Every tile in one batch, in float32 on the CPU. Reading and tiling are left out, which favours this side."""
     work = [
-        (WideResNet(scale.blocks).layers.eval(), torch.randn(tiles, 1, PAPER.tile, PAPER.tile))
+        (_plain_network(scale.blocks), torch.randn(tiles, 1, PAPER.tile, PAPER.tile))
         for scale, tiles in zip(PAPER.scales, PLAIN_TILES, strict=True)
     ]
     with torch.no_grad():
         return bench.best(lambda: [layers(tiles).mean((2, 3)) for layers, tiles in work])
+
+
+def _plain_network(blocks: int) -> nn.Module:
+    """The project's layers with PyTorch's defaults: channels first, nothing folded, and ReLUs that copy."""
+    layers = WideResNet(blocks).layers.eval()
+    for layer in layers.modules():
+        if isinstance(layer, nn.ReLU):
+            layer.inplace = False
+    return layers
