@@ -6,11 +6,17 @@ import pytest
 from distributed import Client, LocalCluster
 from support.registry import cli
 from support.servers import LOOPBACK
+from support.toy_family import toy_family, toy_samples
 
 from mammocad.core import cluster as cluster_module
 from mammocad.core.errors import UserError
 from mammocad.core.parallel import parallel_map
+from mammocad.core.settings.split import SplitSettings
 from mammocad.datasets.importing import import_dataset
+from mammocad.datasets.splits import make_folds
+from mammocad.experiments.cohort import parts_of
+from mammocad.experiments.cross_validation import cross_validate
+from mammocad.experiments.tuning import tune
 
 
 def local_cluster(**options):
@@ -69,6 +75,20 @@ def test_batch_scoring_gives_one_machines_answers_and_errors(phantom_study, tmp_
     assert on_cluster.exit_code == alone.exit_code == 1
     assert on_cluster.stdout == alone.stdout
     assert len(alone.stdout.splitlines()) == 7
+
+
+def test_searches_and_folds_give_one_machines_results(tmp_path, tasks_done, monkeypatch):
+    family, samples = toy_family(tmp_path / "diary"), toy_samples()
+    parts = parts_of(make_folds([sample.case for sample in samples], SplitSettings(folds=2)))
+
+    def results(name):
+        tuned = tune(family, samples, parts, f"sqlite:///{tmp_path / name}.db", tmp_path, lambda _: None)
+        return tuned, cross_validate(family, samples, parts, tuned.best, tmp_path / name).outcomes
+
+    on_cluster = results("cluster")
+    assert tasks_done()
+    monkeypatch.delenv("MAMMOCAD_DASK_SCHEDULER")
+    assert on_cluster == results("alone")
 
 
 def test_a_jobs_error_reaches_the_caller_and_threads_stay_at_home(tasks_done):

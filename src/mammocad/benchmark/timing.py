@@ -46,7 +46,7 @@ class Timing:
 
     @property
     def met(self) -> bool:
-        return self.value >= self.target if self.measure == "speed-up" else self.value <= self.target
+        return self.value >= self.target if self.measure == "speed-up" else 0 < self.value <= self.target
 
 
 @dataclass(frozen=True)
