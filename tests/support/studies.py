@@ -88,3 +88,9 @@ class StudyFolder:
 
     def champions(self):
         return {model.name: int(model.aliases["champion"]) for model in self.registry().search_registered_models()}
+
+
+def stored_study(root, version=1):
+    """A study's settings and data, as that format's release stored them: 12 phantom views, 5 masses, two folds."""
+    shutil.unpack_archive(REPOSITORY / f"tests/pipeline/stored/study-format-{version}.zip", root)
+    return StudyFolder(root)

@@ -1,0 +1,26 @@
+import timm
+from safetensors.torch import save_file
+
+from mammocad.networks.curriculum.inception import BACKBONE
+
+
+def test_the_ablation_gives_the_papers_five_rows(study_copy, tmp_path):
+    study_copy.set("curriculum.effort", 0.02)
+    study_copy.set("split.method", "holdout")
+    study_copy.set("split.test_fraction", 0.2)
+    study_copy.run("dvc", "repro", "split", "patches")
+    assert "hf download" in study_copy.run("mammocad", "ablate", "--weights", tmp_path, status=1)
+
+    save_file(timm.create_model(BACKBONE).state_dict(), tmp_path / "model.safetensors")
+    study_copy.run("mammocad", "ablate", "--weights", tmp_path)
+    lines = (study_copy.root / "reports/ablation.md").read_text(encoding="utf-8").splitlines()
+    header, _, *rows = (line.strip("| ").split(" | ") for line in lines if line.startswith("|"))
+    assert header[3] == "phantom (synthetic)"
+    assert [row[:3] for row in rows] == [
+        ["Multi-scale CNN", "lesions", "size and flips"],
+        ["Multi-scale CNN", "lesions", "flips"],
+        ["Multi-scale CNN", "none", "flips"],
+        ["InceptionV3", "ImageNet", "flips"],
+        ["InceptionV3", "none", "flips"],
+    ]
+    assert all(0 <= float(row[3].split()[0]) <= 1 for row in rows)
