@@ -58,10 +58,9 @@ def ten_passes(bench: Bench) -> Timing:
 
 def patch_training(bench: Bench) -> Timing:
     samples, device = spread(bench.cached_samples("curriculum"), bench.size(48, 8)), best_device()
-    steps, scales = bench.size(8), range(bench.size(len(PAPER.scales)))
+    steps, scales = bench.size(100 if device.type == "cuda" else 8), PAPER.scales[: bench.size(len(PAPER.scales))]
     with one_core():
-        both = [patch_training_seconds(samples, bench.study.cache("curriculum"), scale, steps) for scale in scales]
-    plain, ours = map(fmean, zip(*both, strict=True))
+        plain, ours = map(fmean, patch_training_seconds(samples, bench.study.cache("curriculum"), scales, steps))
     target = 3 if device.type == "cuda" else 2.5 if has_bfloat16(device) else 1
     method = f"a step of 32 patches of 256 pixels, mean of {steps} at {len(scales)} scales; plain: float32 eager"
     return Timing(plain, ours, "speed-up", target, method)

@@ -1,10 +1,11 @@
 """Patch training at the paper's size: the project's loop beside an ordinary PyTorch one."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import nn
 from torch.nn import functional
@@ -13,8 +14,8 @@ from torch.utils.data import DataLoader
 from mammocad.core.mammogram import Sample
 from mammocad.networks.curriculum.network import FEATURES, WideResNet
 from mammocad.networks.curriculum.patch_stages import PatchStages, ScaleImages
-from mammocad.networks.curriculum.schedule import PRESETS
-from mammocad.networks.cutting import Arrays, HostCutter, make_cutter
+from mammocad.networks.curriculum.schedule import PRESETS, Scale
+from mammocad.networks.cutting import FULL_SCALE, Arrays, HostCutter, make_cutter
 from mammocad.networks.devices import best_device
 from mammocad.networks.loop import Loop
 from mammocad.networks.patch_table import read_patch_table
@@ -29,15 +30,15 @@ GPU_LOADER_WORKERS = 4
 class _Stopwatch:
     """Times the steps after the warm-up."""
 
-    def __init__(self, clock: Callable[[], float], device: torch.device, steps: int) -> None:
-        self.clock, self.device, self.steps = clock, device, steps
+    def __init__(self, steps: int) -> None:
+        self.steps = steps
         self.marks: list[float] = []
 
     def __call__(self, task: str, done: int, total: int) -> None:
         if done in (WARM_UP_STEPS, WARM_UP_STEPS + self.steps):
-            if self.device.type == "cuda":
+            if best_device().type == "cuda":
                 torch.cuda.synchronize()
-            self.marks.append(self.clock())
+            self.marks.append(time.perf_counter())
 
     @property
     def seconds_a_step(self) -> float:
@@ -56,40 +57,45 @@ class _Batches(torch.utils.data.Dataset[Arrays]):
 
 
 def patch_training_seconds(
-    samples: Sequence[Sample],
-    patch_table: Path,
-    scale_index: int,
-    steps: int,
-    clock: Callable[[], float] = time.perf_counter,
-) -> tuple[float, float]:
-    """Seconds a step of 32 patches, sampling included: plain float32 eager with a CPU loader, and the project's."""
-    device, scale = best_device(), PAPER.layout.scales[scale_index]
-    images, table = ScaleImages(samples, scale, size_augmentation=True), read_patch_table(patch_table, samples)
-    host = HostCutter(images.picture, PAPER.patch)
+    samples: Sequence[Sample], patch_table: Path, scales: Sequence[Scale], steps: int
+) -> tuple[list[float], list[float]]:
+    """For each scale, seconds a step of 32 patches, sampling included: plain, and the project's.
+
+    Every plain loop runs first, since the project's changes how the process allocates memory.
+    """
+    table = read_patch_table(patch_table, samples)
+    plain = [_plain(_stages(samples, table, scale), steps) for scale in scales]
+    return plain, [_ours(_stages(samples, table, scale), steps) for scale in scales]
+
+
+def _stages(samples: Sequence[Sample], table: pd.DataFrame, scale: Scale) -> PatchStages:
+    images, device = ScaleImages(samples, scale, size_augmentation=True), best_device()
     for image in range(len(samples)):
         images.picture(image)
-    plain, fast = _Stopwatch(clock, device, steps), _Stopwatch(clock, device, steps)
-    total = WARM_UP_STEPS + steps
-
     network, head = WideResNet(scale.blocks).to(device), nn.Conv2d(FEATURES, 1, 1).to(device)
-    optimiser = torch.optim.RMSprop([*network.parameters(), *head.parameters()], PAPER.learning_rate, alpha=0.9)
-    batches = _Batches(PatchStages(images, table, host, PAPER, network, head), total)
-    on_gpu = device.type == "cuda"
-    for step, batch in enumerate(
-        DataLoader(batches, None, num_workers=GPU_LOADER_WORKERS * on_gpu, pin_memory=on_gpu), 1
-    ):
-        patches = batch["patches"].to(device, non_blocking=True).float()[..., 0].unsqueeze(1) / 65535
-        logits = head(network.layers(patches)).mean((1, 2, 3))
-        optimiser.zero_grad()
-        functional.binary_cross_entropy_with_logits(
-            logits, (batch["groups"].to(device, non_blocking=True) > 0).float()
-        ).backward()
-        optimiser.step()
-        plain("plain", step, total)
+    return PatchStages(images, table, HostCutter(images.picture, PAPER.patch), PAPER, network, head)
 
-    network, head = placed(WideResNet(scale.blocks), device), nn.Conv2d(FEATURES, 1, 1).to(device)
-    stages = PatchStages(images, table, make_cutter(host, len(samples), device), PAPER, network, head)
-    Loop(0, device, progress=fast).run(
-        nn.ModuleList([network, head]), stages.phase("timed", total * PAPER.batch, SHARES, None)
-    )
-    return plain.seconds_a_step, fast.seconds_a_step
+
+def _plain(stages: PatchStages, steps: int) -> float:
+    """Float32, eager, with patches cut on the CPU."""
+    device, watch = best_device(), _Stopwatch(steps)
+    network = nn.Sequential(stages.network.get_submodule("layers"), stages.lesion_head)
+    optimiser = torch.optim.RMSprop(network.parameters(), PAPER.learning_rate, alpha=0.9)
+    on_gpu, batches = device.type == "cuda", _Batches(stages, WARM_UP_STEPS + steps)
+    loader = DataLoader(batches, None, num_workers=GPU_LOADER_WORKERS * on_gpu, pin_memory=on_gpu)
+    for step, batch in enumerate(loader, 1):
+        patches = batch["patches"].to(device, non_blocking=True).float()[..., 0].unsqueeze(1) / FULL_SCALE
+        labels = (batch["groups"].to(device, non_blocking=True) > 0).float()
+        optimiser.zero_grad()
+        functional.binary_cross_entropy_with_logits(network(patches).mean((1, 2, 3)), labels).backward()
+        optimiser.step()
+        watch("plain", step, len(batches))
+    return watch.seconds_a_step
+
+
+def _ours(stages: PatchStages, steps: int) -> float:
+    device, watch = best_device(), _Stopwatch(steps)
+    stages.cutter = make_cutter(HostCutter(stages.images.picture, PAPER.patch), len(stages.images.samples), device)
+    phase = stages.phase("timed", (WARM_UP_STEPS + steps) * PAPER.batch, SHARES, None)
+    Loop(0, device, progress=watch).run(placed(nn.ModuleList([stages.network, stages.lesion_head]), device), phase)
+    return watch.seconds_a_step

@@ -15,6 +15,7 @@ from mammocad.core.progress import Progress, silent
 from mammocad.networks.checkpoints import Checkpoints
 from mammocad.networks.cuda_graphs import GraphedStep
 from mammocad.networks.cutting import Arrays, Tensors
+from mammocad.networks.devices import keep_freed_memory
 
 CURVE_POINTS = 20
 WARM_UP = 0.1
@@ -72,6 +73,7 @@ class Loop:
 
     def run(self, network: nn.Module, phase: Phase, start: int = 0, stop: int | None = None) -> None:
         """Train through the phase, or from `start` to `stop` so that the caller can mine or validate between."""
+        keep_freed_memory()
         steps = phase.optimisation.steps
         stop = steps if stop is None else stop
         if start == 0:

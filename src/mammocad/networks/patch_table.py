@@ -7,6 +7,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from mammocad.core.fingerprint import code_fingerprint
@@ -21,6 +23,13 @@ from mammocad.imaging.geometry import rasterise, resample
 TABLE = "patches.parquet"
 GRID_MM = 0.56
 FAR_MM = 1000.0
+IMAGES_AT_ONCE = 256
+"""The table is written in groups of this many images, so memory does not grow with their number."""
+SCHEMA = pa.schema(
+    {"role": pa.string(), "malignant": pa.bool_()}
+    | dict.fromkeys(["x", "y", *(f"{kind}_mm" for kind in FINDING_KINDS)], pa.float32())
+    | dict.fromkeys(["key", "recipe"], pa.string())
+)
 
 
 def row_key(sample: Sample) -> str:
@@ -33,22 +42,40 @@ def build_patch_table(
     """Write a row for each position, keeping the rows of images that have not changed."""
     recipe = digest(settings.model_dump_json(), code_fingerprint("networks.patch_table"))
     wanted = {row_key(sample): sample for sample in samples}
-    parts = []
-    if (folder / TABLE).exists():
-        old = pd.read_parquet(folder / TABLE)
-        parts.append(old[(old["recipe"] == recipe) & old["key"].isin(list(wanted))])
-    kept = set(parts[0]["key"]) if parts else set()
-    missing = [sample for key, sample in wanted.items() if key not in kept]
-    parts += parallel_map(partial(image_rows, settings=settings), missing, "patches", progress, prefer="threads")
-    table = pd.concat(parts).assign(recipe=recipe).sort_values("key", kind="stable")
-    with atomic(folder / TABLE) as path:
-        table.to_parquet(path, index=False)
+    keys, path = sorted(wanted), folder / TABLE
+    kept = _keys(path, recipe) if path.exists() else set()
+    missing = [wanted[key] for key in keys if key not in kept]
+    new = parallel_map(partial(image_rows, settings=settings), missing, "patches", progress, prefer="threads")
+    with atomic(path) as file, pq.ParquetWriter(file, SCHEMA) as writer:
+        for start in range(0, len(keys), IMAGES_AT_ONCE):
+            group = keys[start : start + IMAGES_AT_ONCE]
+            parts = [next(new) for key in group if key not in kept]
+            if old := [key for key in group if key in kept]:
+                parts.append(
+                    pd.read_parquet(path, filters=[("key", ">=", old[0]), ("key", "<=", old[-1]), ("key", "in", old)])
+                )
+            table = pd.concat(parts).assign(recipe=recipe).sort_values("key", kind="stable")
+            writer.write_table(pa.Table.from_pandas(table, SCHEMA, preserve_index=False))
+        next(new, None)  # Lets it report the last image.
 
 
 def read_patch_table(folder: Path, samples: Sequence[Sample]) -> pd.DataFrame:
     """The rows of these samples alone, with `image` as an index into them."""
-    images = pd.DataFrame({"key": [row_key(sample) for sample in samples], "image": range(len(samples))})
-    return images.merge(pd.read_parquet(folder / TABLE), on="key").drop(columns=["key", "recipe"])
+    wanted = [row_key(sample) for sample in samples]
+    table = _read(folder / TABLE, [name for name in SCHEMA.names if name != "recipe"])
+    keys = table["key"].cat
+    images = pd.DataFrame({"key": keys.categories.get_indexer(pd.Index(wanted)), "image": range(len(samples))})
+    return images.merge(table.assign(key=keys.codes), on="key").drop(columns="key")
+
+
+def _keys(path: Path, recipe: str) -> set[str]:
+    labels = _read(path, ["key", "recipe"])
+    return set(labels["key"][labels["recipe"] == recipe].unique())
+
+
+def _read(path: Path, columns: list[str]) -> pd.DataFrame:
+    """As categories: as texts, these columns would take five times the memory of a row's numbers."""
+    return pd.read_parquet(path, columns=columns, read_dictionary=["role", "key", "recipe"])
 
 
 def otsu_mask(mammogram: Mammogram) -> NDArray[np.bool_]:
