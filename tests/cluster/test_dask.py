@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -17,6 +18,8 @@ from mammocad.datasets.splits import make_folds
 from mammocad.experiments.cohort import parts_of
 from mammocad.experiments.cross_validation import cross_validate
 from mammocad.experiments.tuning import tune
+
+DECIMAL = re.compile(r"\d+\.\d+(?:e-\d+)?")
 
 
 def local_cluster(**options):
@@ -73,7 +76,10 @@ def test_batch_scoring_gives_one_machines_answers_and_errors(phantom_study, tmp_
     monkeypatch.delenv("MAMMOCAD_DASK_SCHEDULER")
     alone = cli("score", *files, "--json", "--model", "cascade")
     assert on_cluster.exit_code == alone.exit_code == 1
-    assert on_cluster.stdout == alone.stdout
+    # A worker sums on one thread and this process on several, so the last digits of a score may differ.
+    assert DECIMAL.sub("", on_cluster.stdout) == DECIMAL.sub("", alone.stdout)
+    theirs, ours = ([float(number) for number in DECIMAL.findall(each.stdout)] for each in (on_cluster, alone))
+    assert theirs == pytest.approx(ours, abs=1e-5)
     assert len(alone.stdout.splitlines()) == 7
 
 

@@ -57,11 +57,12 @@ class Family:
                 return DenseTrainer(settings, self.cache, checkpoints)
 
     def workers(self) -> int:
+        """Fits to run at once: a core each is faster than all cores on one fit, but a GPU is not shared."""
         if self.name == "cascade":
             return worker_count()
-        from mammocad.networks.devices import fold_workers
+        from mammocad.networks.devices import best_device
 
-        return fold_workers()
+        return 1 if best_device().type == "cuda" else worker_count()
 
 
 def family_fingerprint(model: ModelName, *modules: str) -> str:
