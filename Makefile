@@ -23,6 +23,7 @@ setup:
 	fi
 
 test: setup
+	.ci/packages
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/lint-imports

@@ -10,7 +10,7 @@ from support.servers import LOOPBACK, postgres_programs, postgres_server
 from mammocad.core.settings.tune import Dimension
 from mammocad.experiments.search import Plan, open_storage, run_search
 
-pytestmark = pytest.mark.skipif(not postgres_programs(), reason="needs PostgreSQL, which .ci/run installs")
+pytestmark = pytest.mark.skipif(not postgres_programs(), reason="needs PostgreSQL, which .ci/packages installs")
 
 
 @pytest.fixture(scope="module")

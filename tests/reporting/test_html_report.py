@@ -1,6 +1,7 @@
 import shutil
 from dataclasses import replace
 
+import pytest
 from playwright.sync_api import sync_playwright
 from support.outcomes import outcome, study
 from support.reports import SETTINGS, evaluation, load, two_models
@@ -12,6 +13,7 @@ ODD = '<b id=odd>"é" & {{ 1 }} $x^$</b>'
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium, which .ci/packages installs")
 def test_the_page_in_a_browser(tmp_path):
     info = DatasetInfo("set", "manifest", label=ODD, credit=ODD)
     outcomes = [
