@@ -37,7 +37,7 @@ def _connect() -> Any:
     try:
         from distributed import Client
     except ImportError:
-        raise UserError(f"{SCHEDULER_VARIABLE} needs Dask: pip install 'mammocad[cluster]'") from None
+        raise UserError(f"{SCHEDULER_VARIABLE} needs Dask: install mammocad's cluster extra") from None
     try:
         return Client(scheduler_address())
     except (OSError, ValueError) as error:
