@@ -2,6 +2,7 @@ import multiprocessing
 import signal
 from dataclasses import replace
 
+import optuna
 import pytest
 from support.searches import PLAN, join_in, killed_in_fifth_trial, values
 
@@ -69,6 +70,13 @@ def test_two_workers_share_a_search_without_repeating_a_trial(url):
     trials = run_search(url, "key", PLAN, values)
     assert all(trial.seconds is None for trial in trials)
     assert len({repr(trial.settings) for trial in trials}) == 8
+
+
+def test_a_trial_that_another_worker_has_only_just_started_keeps_its_place(url):
+    alone = run_search(url, "alone", replace(PLAN, trials=3), values)
+    run_search(url, "key", replace(PLAN, trials=1), values)
+    optuna.load_study(study_name="key", storage=url).ask()
+    assert run_search(url, "key", replace(PLAN, trials=2), values)[1].settings == alone[2].settings
 
 
 @pytest.mark.parametrize(("value", "winner"), [(0.72, {}), (0.74, {"x": 1}), (None, {})])

@@ -5,6 +5,7 @@ import socket
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 
 import optuna
 import psutil
@@ -20,6 +21,8 @@ from mammocad.experiments.card import Trial
 Settings = dict[str, JsonValue]
 RANDOM_TRIALS = 4
 FINISHED = (TrialState.COMPLETE, TrialState.PRUNED)
+TIME_TO_SIGN = timedelta(seconds=10)
+"""A worker names itself on a trial just after starting it, and another may look in between."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,9 +105,12 @@ def _propose(study: optuna.Study, trial: optuna.Trial, plan: Plan, finished: lis
 
 def _is_running(trial: FrozenTrial) -> bool:
     """False for the trials of a killed process on this host, which stay marked as running."""
-    host, process = trial.user_attrs.get("worker", (socket.gethostname(), os.getpid()))
-    alive = host != socket.gethostname() or (process != os.getpid() and psutil.pid_exists(process))
-    return trial.state == TrialState.RUNNING and alive
+    if trial.state != TrialState.RUNNING:
+        return False
+    if "worker" not in trial.user_attrs:
+        return trial.datetime_start is None or datetime.now() - trial.datetime_start < TIME_TO_SIGN
+    host, process = trial.user_attrs["worker"]
+    return host != socket.gethostname() or (process != os.getpid() and psutil.pid_exists(process))
 
 
 def _suggest(trial: optuna.Trial, key: str, dimension: Dimension) -> JsonValue:
