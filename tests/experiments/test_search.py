@@ -76,7 +76,7 @@ def test_a_trial_that_another_worker_has_only_just_started_keeps_its_place(url):
     alone = run_search(url, "alone", replace(PLAN, trials=3), values)
     run_search(url, "key", replace(PLAN, trials=1), values)
     optuna.load_study(study_name="key", storage=url).ask()
-    assert run_search(url, "key", replace(PLAN, trials=2), values)[1].settings == alone[2].settings
+    assert run_search(url, "key", replace(PLAN, trials=3), values)[1].settings == alone[2].settings
 
 
 @pytest.mark.parametrize(("value", "winner"), [(0.72, {}), (0.74, {"x": 1}), (None, {})])
