@@ -30,6 +30,17 @@ def test_froc_worked_out_on_paper():
     assert (metrics["masses"], metrics["images"], metrics["patients"]) == (4, 4, 4)
 
 
+def test_malignancy_is_judged_on_labelled_masses_that_were_found():
+    """Of the 2 × 2 pairs of a malignant and a benign mass, three are in order."""
+    given = [(True, 0.9, 0), (True, 0.4, 0), (False, 0.5, 0), (False, 0.1, 0), (None, 0.0, 0), (True, 0.0, 50)]
+    outcomes = [
+        outcome(index, [replace(mass(0, 0), malignant=label)], [replace(finding(0.5, x, 0), malignancy=malignancy)])
+        for index, (label, malignancy, x) in enumerate(given)
+    ]
+    assert point_metrics(outcomes, SETTINGS)["mass_malignancy_auc"] == 0.75
+    assert "mass_malignancy_auc" not in point_metrics(ON_PAPER, SETTINGS)
+
+
 def test_the_mass_free_count_has_names_of_its_own():
     metrics = point_metrics(ON_PAPER, EvaluateSettings(mass_free_fpi=True))
     assert [metrics[f"mass_free_{tpr_name(fpi)}"] for fpi in (0.1, 1, 2)] == [0.5, 0.5, 0.75]

@@ -29,7 +29,8 @@ def test_the_paper_preset_is_the_published_schedule():
     assert paper.layout == Layout(
         (Scale("calcification", (2750, 1500), 2), Scale("mass", (1100, 600), 4)), 256, 5, True
     )
-    assert not paper.cell_loss and not paper.head_images
+    assert paper.layout.pooling == "mean" and not any(scale.evened for scale in paper.layout.scales)
+    assert not calcification.synthetic and not paper.cell_loss and not paper.head_images
 
 
 def test_the_resize_range_is_the_papers_example():

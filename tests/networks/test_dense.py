@@ -12,15 +12,15 @@ from mammocad.core.mammogram import Frame
 from mammocad.core.records import Lesion
 from mammocad.core.settings.networks import DenseSettings
 from mammocad.networks.curriculum.network import WideResNet
-from mammocad.networks.cutting import patch_maps
+from mammocad.networks.cutting import Picture, patch_maps
+from mammocad.networks.dense.model import scan
 from mammocad.networks.dense.network import DenseNetwork
-from mammocad.networks.dense.pictures import picture_for
 from mammocad.networks.dense.recipe import recipes_for
 from mammocad.networks.dense.truth import NO, UNKNOWN, YES, truth_for
 from mammocad.networks.regions import findings_from
 from mammocad.networks.weights import for_scoring
 
-MASS, CALCIFICATION = (recipe.scale for recipe in recipes_for(DenseSettings(), "two-core"))
+MASS = recipes_for(DenseSettings(), "two-core")[0].scale
 
 
 def test_weights_come_from_a_folder_or_the_error_says_how_to_get_them(tmp_path):
@@ -53,11 +53,17 @@ def test_the_scoring_form_equals_the_network_in_float32(make, monkeypatch):
     torch.testing.assert_close(for_scoring(network)(pictures), network.eval()(pictures), atol=1e-3, rtol=1e-3)
 
 
-@pytest.mark.parametrize("scale", [MASS, CALCIFICATION])
-def test_pictures_do_not_depend_on_the_scanners_gain(tmp_path, scale):
-    mammogram = sample(tmp_path, 1).load()
-    dim = replace(mammogram, pixels=(mammogram.pixels + 1) // 2)
-    np.testing.assert_allclose(picture_for(dim, scale).pixels, picture_for(mammogram, scale).pixels, atol=700)
+def test_passes_at_other_sizes_and_turns_land_on_the_same_cells():
+    """A network that only averages each cell answers a ramp alike at every size, up to the edges."""
+
+    class CellMeans(torch.nn.Conv2d):
+        def forward(self, pictures):
+            return torch.nn.functional.avg_pool2d(pictures, 8).repeat(1, 2, 1, 1)
+
+    y, x = np.mgrid[:128, :96]
+    picture, network = Picture((1000 + 300 * x + 200 * y).astype(np.uint16)[..., None], 1), CellMeans(1, 1, 1)
+    wanted = picture.pixels.reshape(16, 8, 12, 8).mean((1, 3)) / 65535
+    np.testing.assert_allclose(scan(network, picture, (1, 2), True)[1:-1, 1:-1, 0], wanted[1:-1, 1:-1], atol=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -87,7 +93,8 @@ def test_a_finding_is_a_peaks_half_height_region_and_a_shoulder_is_none():
     heat = np.max([height * np.exp(-((x - a) ** 2 + (y - b) ** 2) / 72) for a, b, height in hills], 0).astype(
         np.float32
     )
-    first, second = findings_from(heat, Frame(500, 0, -2, 2, 600, 200), "mass", level=0.5)
+    first, second = findings_from(heat, Frame(500, 0, -2, 2, 600, 200), "mass", 0.5, np.where(x < 70, 0, np.log(3)))
+    assert (first.malignancy, second.malignancy) == pytest.approx((0.5, 0.75))
     assert (first.score, second.score) == pytest.approx((0.9, 0.3))
     radius = 2 * np.sqrt(72 * np.log(2))
     np.testing.assert_allclose(second.box, (310 - radius, 40 - radius, 310 + radius, 40 + radius), atol=2)

@@ -19,6 +19,14 @@ def test_positions_lie_on_their_lesion_or_in_the_breast_with_the_right_distances
     assert (np.hypot(table["x"] / 56, table["y"] / 40 - 1) < 1.02).all()
 
 
+def test_positions_follow_the_file_and_not_the_code_that_prepared_it(tmp_path):
+    (first,) = cohort(tmp_path, 1)
+    before = read_patch_table(tmp_path, [first])
+    again = replace(first, pixels_path=first.pixels_path.rename(tmp_path / "another-key.npy"))
+    build_patch_table([again], PatchSettings(), tmp_path)
+    assert read_patch_table(tmp_path, [again]).equals(before)
+
+
 def test_only_new_or_remarked_images_are_drawn_again(tmp_path):
     samples = cohort(tmp_path, 4)
     before, totals = read_patch_table(tmp_path, samples[:3]), set()

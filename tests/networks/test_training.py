@@ -73,7 +73,7 @@ def test_a_killed_fit_resumes_and_ends_the_same(tmp_path, monkeypatch, trainer_o
     assert len(resumed) < len(whole)
     assert again.curves == wanted.curves
     assert again.model.predict(samples[1].load()) == wanted.model.predict(samples[1].load())
-    assert not list((tmp_path / "checkpoints").iterdir())
+    assert not (tmp_path / "checkpoints").exists()
 
 
 def line_fit(method, rate):

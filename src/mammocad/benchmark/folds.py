@@ -10,11 +10,11 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from mammocad.benchmark.timing import Bench, Timing, one_core, seconds, spread
-from mammocad.cascade.arrays import Floats
 from mammocad.cascade.images import cached_image
 from mammocad.cascade.model import FIRST_PASSES, SECOND_PASSES
 from mammocad.cascade.svm import MAX_NEGATIVES, MAX_POSITIVES, Examples, member_count
 from mammocad.cascade.training import CascadeTrainer, Pool
+from mammocad.core.arrays import Floats
 from mammocad.core.mammogram import Sample
 from mammocad.core.settings.cascade import SvmSettings
 

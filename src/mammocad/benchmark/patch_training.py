@@ -73,7 +73,7 @@ def _stages(samples: Sequence[Sample], table: pd.DataFrame, scale: Scale) -> Pat
     for image in range(len(samples)):
         images.picture(image)
     network, head = WideResNet(scale.blocks).to(device), nn.Conv2d(FEATURES, 1, 1).to(device)
-    return PatchStages(images, table, HostCutter(images.picture, PAPER.patch), PAPER, network, head)
+    return PatchStages(images, table, HostCutter(images.picture, PAPER.patch), PAPER, network, head, PAPER.lessons[0])
 
 
 def _plain(stages: PatchStages, steps: int) -> float:

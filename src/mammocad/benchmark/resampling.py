@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from sklearn.metrics import roc_auc_score, roc_curve
 
 from mammocad.benchmark.timing import Bench, Timing, one_core, seconds
-from mammocad.metrics.bootstrap import Floats, Indices, resampled
+from mammocad.core.arrays import Floats
+from mammocad.metrics.bootstrap import Indices, resampled
 from mammocad.metrics.curves import Curve, Ranking
 from mammocad.metrics.summary import FPIS
 

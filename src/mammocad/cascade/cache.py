@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from mammocad.cascade.arrays import Floats
 from mammocad.cascade.candidates import Superpixels, find_candidates
 from mammocad.cascade.enhancement import working_breast
+from mammocad.core.arrays import Floats
 from mammocad.core.errors import UserError
 from mammocad.core.fingerprint import code_fingerprint
 from mammocad.core.mammogram import Sample

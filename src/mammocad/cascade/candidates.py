@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from mammocad.cascade.arrays import Floats, Integers, Mask
 from mammocad.cascade.enhancement import Breast, equalise
 from mammocad.cascade.rings import zone_means
 from mammocad.cascade.shape import shape_features
 from mammocad.cascade.sifting import sift
 from mammocad.cascade.superpixels import bright_regions, slic
 from mammocad.cascade.texture import glcm_features, histogram_features
+from mammocad.core.arrays import Floats, Integers, Mask
 from mammocad.core.settings.cascade import CandidateSettings
 
 DARK = 0.02

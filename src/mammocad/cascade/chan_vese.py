@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from mammocad.cascade.arrays import Floats, Mask
+from mammocad.core.arrays import Floats, Mask
 
 ITERATIONS = 8
 FIDELITY = 0.6

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from mammocad.cascade.arrays import Floats
+from mammocad.core.arrays import Floats
 from mammocad.core.mammogram import Frame, Mammogram
 from mammocad.core.settings.cascade import CandidateSettings
 from mammocad.imaging.geometry import resample, scaled_frame

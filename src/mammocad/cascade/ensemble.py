@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mammocad.cascade.arrays import Floats
+from mammocad.core.arrays import Floats
 
 OUTLIER = 5
 """Standardised features are clipped here: one wild value would put a candidate out of every kernel's reach."""

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mammocad.cascade.arrays import Floats
 from mammocad.cascade.refinement import Region
+from mammocad.core.arrays import Floats
 from mammocad.core.records import Finding, Prediction
 from mammocad.core.settings.cascade import FindingSettings
 

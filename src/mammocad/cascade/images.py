@@ -6,12 +6,12 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from mammocad.cascade.arrays import Floats, Integers
 from mammocad.cascade.cache import cache_path, read_features, read_superpixels
 from mammocad.cascade.enhancement import working_breast
 from mammocad.cascade.ensemble import Ensemble
 from mammocad.cascade.labels import Overlaps, measure_overlaps
 from mammocad.cascade.refinement import Region, refine
+from mammocad.core.arrays import Floats, Integers
 from mammocad.core.mammogram import Sample
 from mammocad.core.settings.cascade import CandidateSettings
 from mammocad.imaging.geometry import resample

@@ -6,7 +6,7 @@ A mass is a hill: many contours enclose it alone, close together, before they sp
 import cv2
 import numpy as np
 
-from mammocad.cascade.arrays import Floats, Mask
+from mammocad.core.arrays import Floats, Mask
 
 DROPS = np.geomspace(0.01, 0.6, 14)
 """The contours' levels below the region's summit, in units of the breast's range."""

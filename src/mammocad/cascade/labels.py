@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mammocad.cascade.arrays import Floats, Mask
 from mammocad.cascade.candidates import Superpixels
+from mammocad.core.arrays import Floats, Mask
 from mammocad.core.mammogram import Frame
 from mammocad.core.records import Lesion
 from mammocad.imaging.geometry import rasterise

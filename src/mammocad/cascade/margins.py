@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import cv2
 import numpy as np
 
-from mammocad.cascade.arrays import Floats
+from mammocad.core.arrays import Floats
 
 RAYS = 48
 STEPS = 30

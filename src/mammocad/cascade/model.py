@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load_file, save
 
-from mammocad.cascade.arrays import Floats, Integers
 from mammocad.cascade.candidates import find_candidates
 from mammocad.cascade.enhancement import Breast, working_breast
 from mammocad.cascade.ensemble import Ensemble, sigmoid
 from mammocad.cascade.findings import form_findings, sum_over_scales
 from mammocad.cascade.refinement import HEAT_SHRINK, Region, refine
+from mammocad.core.arrays import Floats, Integers
 from mammocad.core.mammogram import Mammogram
 from mammocad.core.records import Prediction
 from mammocad.core.settings.cascade import CandidateSettings, CascadeSettings

@@ -6,12 +6,12 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from mammocad.cascade.arrays import Floats, Integers, Mask
 from mammocad.cascade.candidates import Superpixels
 from mammocad.cascade.chan_vese import chan_vese
 from mammocad.cascade.enhancement import Breast
 from mammocad.cascade.isocontours import isocontour_features
 from mammocad.cascade.margins import margin_features
+from mammocad.core.arrays import Floats, Integers, Mask
 from mammocad.core.mammogram import Frame
 from mammocad.core.records import Polygon
 from mammocad.core.settings.cascade import CandidateSettings

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numba import njit
 
-from mammocad.cascade.arrays import Floats, Integers
+from mammocad.core.arrays import Floats, Integers
 
 
 def shape_features(labels: Integers, pixel_mm: float) -> dict[str, Floats]:

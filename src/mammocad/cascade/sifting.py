@@ -11,7 +11,7 @@ import math
 import numpy as np
 from numba import njit
 
-from mammocad.cascade.arrays import Floats, Integers
+from mammocad.core.arrays import Floats, Integers
 
 WHITE = 65535
 

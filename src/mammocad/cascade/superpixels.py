@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit
 
-from mammocad.cascade.arrays import Floats, Integers, Mask
+from mammocad.core.arrays import Floats, Integers, Mask
 
 ITERATIONS = 10
 SMALLEST = 0.15

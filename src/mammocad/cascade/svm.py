@@ -7,8 +7,8 @@ from sklearn import config_context
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
-from mammocad.cascade.arrays import Floats, Integers, Mask
 from mammocad.cascade.ensemble import Ensemble, kernel, kernel_sums, scale_features
+from mammocad.core.arrays import Floats, Integers, Mask
 from mammocad.core.settings.cascade import SvmSettings
 
 MAX_POSITIVES = 600

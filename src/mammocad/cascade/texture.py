@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit
 
-from mammocad.cascade.arrays import Floats, Integers
+from mammocad.core.arrays import Floats, Integers
 
 LEVELS = 32
 TINY = 1e-6

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from mammocad.cascade.arrays import Floats, Integers, Mask
 from mammocad.cascade.ensemble import Ensemble
 from mammocad.cascade.findings import form_findings
 from mammocad.cascade.images import CachedImage, cached_image
 from mammocad.cascade.labels import COVERED_DICE
 from mammocad.cascade.model import FIRST_PASSES, SECOND_PASSES, Cascade, last_features, survivors
 from mammocad.cascade.svm import Examples, fit_stage
+from mammocad.core.arrays import Floats, Integers, Mask
 from mammocad.core.errors import UserError
 from mammocad.core.mammogram import Sample
 from mammocad.core.model import CurvePoint, Fitted

@@ -1,6 +1,6 @@
 """Truth and predictions. Every coordinate here is (x, y) in the file's own pixels, with whole numbers at centres."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 Point = tuple[float, float]
@@ -99,7 +99,10 @@ class DatasetInfo:
 class Finding:
     kind: FindingKind
     score: float
+    """That a lesion is here, benign or not."""
     outline: Polygon
+    malignancy: float | None = field(default=None, kw_only=True)
+    """That it is malignant, from 0 to 1; None from a model that does not say."""
 
     @property
     def box(self) -> Box:

@@ -6,9 +6,10 @@ from functools import partial
 
 import numpy as np
 
+from mammocad.core.arrays import Floats
 from mammocad.core.records import FindingKind
 from mammocad.core.settings.evaluate import EvaluateSettings
-from mammocad.metrics.bootstrap import Floats, interval, observed, resampled
+from mammocad.metrics.bootstrap import interval, observed, resampled
 from mammocad.metrics.cohort import Cohort
 from mammocad.metrics.summary import FPIS
 

@@ -9,7 +9,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from mammocad.core.arrays import Floats
+
 Indices = NDArray[np.intp]
 Weights = NDArray[np.int64]
 """Shaped (resamples, patients)."""
@@ -29,7 +30,7 @@ def resampled(statistics: Sequence[Statistic], patients: int, resamples: int, se
     """Each statistic on the same resamples, which depend on `patients` and `seed` alone."""
     generator = np.random.default_rng(seed)
     block = max(1, BLOCK_WEIGHTS // patients)
-    values = [np.empty((resamples, *observed(statistic, patients).shape)) for statistic in statistics]
+    values: list[Floats] = [np.empty((resamples, *observed(statistic, patients).shape)) for statistic in statistics]
     for start in range(0, resamples, block):
         rows = min(block, resamples - start)
         drawn = generator.integers(patients, size=(rows, patients)) + patients * np.arange(rows)[:, None]

@@ -72,6 +72,15 @@ class Cohort:
             scored[any(view.case.malignant for view in views)].append((score, self.patient(views[0])))
         return Curve.roc(Ranking.of(scored[True]), Ranking.of(scored[False]))
 
+    def malignancy_roc(self) -> Curve:
+        """Malignant against benign, among the labelled masses that a finding of any score hits."""
+        scored: dict[bool, list[tuple[float, int]]] = {True: [], False: []}
+        for outcome, matches in self.matches("mass"):
+            for target, finding in matches.pairs:
+                if finding and finding.malignancy is not None and target.malignant is not None:
+                    scored[target.malignant].append((finding.malignancy, self.patient(outcome)))
+        return Curve.roc(Ranking.of(scored[True]), Ranking.of(scored[False]))
+
     def froc(
         self,
         kind: FindingKind,

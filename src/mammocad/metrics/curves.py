@@ -7,7 +7,8 @@ from typing import Self
 
 import numpy as np
 
-from mammocad.metrics.bootstrap import Floats, Indices, Weights, ratio, running_total
+from mammocad.core.arrays import Floats
+from mammocad.metrics.bootstrap import Indices, Weights, ratio, running_total
 
 ROUNDING = 1e-9
 """Keeps 0.29 × 100 from allowing only 28 false positives."""

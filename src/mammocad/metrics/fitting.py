@@ -6,8 +6,8 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
+from mammocad.core.arrays import Floats
 from mammocad.core.records import FindingKind, Outcome
-from mammocad.metrics.bootstrap import Floats
 from mammocad.metrics.cohort import Cohort
 from mammocad.metrics.curves import Curve, Ranking
 

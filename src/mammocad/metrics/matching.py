@@ -21,6 +21,7 @@ class Target:
     kind: FindingKind
     region: shapely.Geometry
     outlined: bool
+    malignant: bool | None = None
 
     def diameter_mm(self, pixel_mm: float) -> float:
         """Of the disc with the same area."""
@@ -80,9 +81,9 @@ def targets_of(lesions: Sequence[Lesion], kind: FindingKind, pixel_mm: float) ->
         if kind == "calcification" and max(x1 - x0, y1 - y0) * pixel_mm < SPECK_MM:
             specks.append(region.buffer(reach))
         elif lesion.shape == "point" or not region.area:
-            targets.append(Target(kind, region.buffer(reach), outlined=False))
+            targets.append(Target(kind, region.buffer(reach), False, lesion.malignant))
         else:
-            targets.append(Target(kind, region, outlined=lesion.shape == "outline"))
+            targets.append(Target(kind, region, lesion.shape == "outline", lesion.malignant))
     if specks:
         clusters = shapely.get_parts(shapely.union_all(specks))
         targets += [Target(kind, cluster.convex_hull, outlined=False) for cluster in clusters]

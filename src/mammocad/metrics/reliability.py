@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mammocad.core.arrays import Floats
 from mammocad.core.records import Outcome
-from mammocad.metrics.bootstrap import Floats
 from mammocad.metrics.calibration import logit, sigmoid
 from mammocad.metrics.cohort import Cohort
 from mammocad.metrics.fitting import fit_sigmoid

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mammocad.core.arrays import Floats
 from mammocad.core.records import FindingKind, Outcome
 from mammocad.core.settings.evaluate import EvaluateSettings
-from mammocad.metrics.bootstrap import Floats, Statistic, Weights, interval, observed, ratio, resampled
+from mammocad.metrics.bootstrap import Statistic, Weights, interval, observed, ratio, resampled
 from mammocad.metrics.cohort import Cohort, by_dataset, counted_kinds
 from mammocad.metrics.curves import Curve
 from mammocad.metrics.matching import dice
@@ -58,7 +59,11 @@ class Rates:
 
 
 def rates_of(cohort: Cohort, kinds: Collection[FindingKind], settings: EvaluateSettings) -> Rates:
-    rocs = {"breast_auc": cohort.breast_roc(), "image_auc": cohort.image_roc()}
+    rocs = {
+        "breast_auc": cohort.breast_roc(),
+        "image_auc": cohort.image_roc(),
+        "mass_malignancy_auc": cohort.malignancy_roc(),
+    }
     frocs = {"": cohort.froc("mass")}
     if settings.mass_free_fpi:
         frocs["mass_free_"] = cohort.froc("mass", lesion_free_only=True)

@@ -3,17 +3,13 @@
 import shutil
 import time
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import pandas as pd
 import torch
 from safetensors.torch import load_file
 from torch import nn
 
-from mammocad.core.mammogram import Sample
-from mammocad.core.storage import digest
 from mammocad.networks.weights import save_tensors
 
 SECONDS_BETWEEN = 120
@@ -21,17 +17,10 @@ SECONDS_BETWEEN = 120
 
 @dataclass
 class Checkpoints:
-    """A file for each run of steps. With no folder, nothing is kept."""
+    """A file for each run of steps. The folder must be this fit's alone; with none, nothing is kept."""
 
     folder: Path | None = None
     saved_at: float = field(default_factory=time.monotonic)
-
-    @classmethod
-    def for_fit(cls, root: Path | None, samples: Sequence[Sample], table: pd.DataFrame, recipe: str) -> "Checkpoints":
-        """Keyed by all that decides the fit, so that no other fit's state is ever taken up."""
-        return cls(
-            root and root / digest(recipe, str(len(table)), *(f"{sample.key}{sample.case}" for sample in samples))
-        )
 
     def due(self) -> bool:
         return time.monotonic() - self.saved_at > SECONDS_BETWEEN

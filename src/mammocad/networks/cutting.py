@@ -13,7 +13,8 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike, NDArray
 
-Floats = NDArray[np.floating[Any]]
+from mammocad.core.arrays import Floats
+
 Arrays = dict[str, NDArray[Any]]
 Tensors = Mapping[str, torch.Tensor]
 FULL_SCALE = 65535

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -15,7 +16,7 @@ from mammocad.core.progress import Progress, silent
 from mammocad.networks.checkpoints import Checkpoints
 from mammocad.networks.cuda_graphs import GraphedStep
 from mammocad.networks.cutting import Arrays, Tensors
-from mammocad.networks.devices import keep_freed_memory
+from mammocad.networks.devices import best_device, keep_freed_memory
 
 CURVE_POINTS = 20
 WARM_UP = 0.1
@@ -67,6 +68,12 @@ class Loop:
     checkpoints: Checkpoints = field(default_factory=Checkpoints)
     progress: Progress = silent
     curves: list[CurvePoint] = field(default_factory=list)
+
+    @classmethod
+    def begin(cls, seed: int, checkpoints: Path | None, progress: Progress) -> "Loop":
+        """On the best device, with torch seeded for the networks that are made next."""
+        torch.manual_seed(seed)
+        return cls(seed, best_device(), Checkpoints(checkpoints), progress)
 
     def generator(self, name: str, step: int = 0) -> np.random.Generator:
         return np.random.default_rng([self.seed % 2**32, zlib.crc32(name.encode()), step])

@@ -90,8 +90,8 @@ def otsu_mask(mammogram: Mammogram) -> NDArray[np.bool_]:
 def image_rows(sample: Sample, settings: PatchSettings) -> pd.DataFrame:
     """`role` is tissue or a lesion's kind. `<kind>_mm` is the way to the nearest lesion of that kind."""
     grid = resample(sample.load(), GRID_MM)
-    key = row_key(sample)
-    generator = np.random.default_rng(int(key, 16))
+    # Not seeded by the row's key, or any edit to the imaging code would move every position.
+    generator = np.random.default_rng(int(digest(sample.case.content or sample.case.image), 16))
     lesions = sample.case.lesions
     masks = [rasterise(lesion.outline, grid.frame, grid.pixels.shape) for lesion in lesions]
     distances = {}
@@ -113,7 +113,7 @@ def image_rows(sample: Sample, settings: PatchSettings) -> pd.DataFrame:
         for lesion, mask in zip(lesions, masks, strict=True)
         if (mask & grid.mask).any()
     ]
-    return pd.concat(parts).assign(key=key)
+    return pd.concat(parts).assign(key=row_key(sample))
 
 
 def is_malignant(label: bool | None, sample: Sample) -> bool:

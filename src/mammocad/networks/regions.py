@@ -1,9 +1,12 @@
 """A heat map to outlined findings."""
 
+from collections.abc import Iterable
+
 import cv2
 import numpy as np
-from numpy.typing import NDArray
+from scipy.special import expit
 
+from mammocad.core.arrays import Floats
 from mammocad.core.mammogram import Frame
 from mammocad.core.records import Finding, FindingKind
 from mammocad.imaging.geometry import trace
@@ -12,9 +15,15 @@ MOST_FINDINGS = 12
 MOST_PEAKS = 60
 
 
-def findings_from(heat: NDArray[np.float32], frame: Frame, kind: FindingKind, level: float) -> list[Finding]:
+def best_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    return tuple(sorted(findings, key=lambda finding: -finding.score))
+
+
+def findings_from(
+    heat: Floats, frame: Frame, kind: FindingKind, level: float, malignancy: Floats | None = None
+) -> list[Finding]:
     """Each peak's region above `level` times its height, best first. A peak whose region meets a better one's is
-    that one's shoulder, and no finding."""
+    that one's shoulder, and no finding. `malignancy` holds logits, which each region averages."""
     rows, columns = np.nonzero((heat >= cv2.dilate(heat, np.ones((3, 3), np.uint8))) & (heat > 0))
     taken = np.zeros(heat.shape, np.bool_)
     findings: list[Finding] = []
@@ -27,7 +36,9 @@ def findings_from(heat: NDArray[np.float32], frame: Frame, kind: FindingKind, le
         box = np.s_[top : top + height, left : left + width]
         region = above[box] == 2
         if not taken[box][region].any():
-            findings.append(Finding(kind, float(heat[y, x]), trace(region, frame, (left, top))))
+            malignant = None if malignancy is None else float(expit(malignancy[box][region].mean()))
+            outline = trace(region, frame, (left, top))
+            findings.append(Finding(kind, float(heat[y, x]), outline, malignancy=malignant))
         taken[box] |= region
         if len(findings) == MOST_FINDINGS:
             break

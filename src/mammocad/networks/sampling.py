@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from mammocad.core.arrays import Floats
 from mammocad.core.mammogram import Sample
-from mammocad.core.records import Lesion
+from mammocad.core.records import FindingKind, Lesion
 from mammocad.imaging.geometry import SUBPIXEL_BITS
-from mammocad.networks.cutting import Floats
 
 JITTER = 0.3
 """How far from a patch's centre its position may fall, as a share of its side."""
@@ -45,6 +45,11 @@ def draw_positions(
     ]
     images = np.concatenate([group.images[rows] for group, rows in picks])
     return Positions(images, np.concatenate([group.centres[rows] for group, rows in picks])), chosen
+
+
+def unmarked_note(kind: FindingKind, synthetic: bool) -> str:
+    sources = "image labels" + " and synthetic clusters" * synthetic
+    return f"No {kind} is marked, so that scale was trained from {sources}."
 
 
 def outline_mm(lesion: Lesion, sample: Sample) -> Floats:

@@ -1,19 +1,20 @@
 """Training that keeps the weights with the best validation AUC."""
 
 import copy
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
 from torch import nn
 
 from mammocad.core.mammogram import Sample
 from mammocad.core.model import CurvePoint
+from mammocad.core.records import Outcome, Prediction
 from mammocad.datasets.splits import inner_split
+from mammocad.metrics.bootstrap import observed
+from mammocad.metrics.cohort import Cohort
 from mammocad.networks.loop import Loop, Phase
 
 
@@ -25,13 +26,10 @@ def hold_out(samples: Sequence[Sample], share: float, seed: int) -> tuple[list[S
 
 def breast_auc(samples: Sequence[Sample], scores: Sequence[float]) -> float:
     """One half where the samples have a single class, so that such a check prefers no checkpoint."""
-    breasts = defaultdict(list)
-    for sample, score in zip(samples, scores, strict=True):
-        breasts[sample.case.breast_key, sample.case.malignant].append(score)
-    labels = [malignant for _, malignant in breasts]
-    return (
-        float(roc_auc_score(labels, [np.mean(views) for views in breasts.values()])) if len(set(labels)) == 2 else 0.5
-    )
+    pairs = zip(samples, scores, strict=True)
+    cohort = Cohort((Outcome(sample.case, Prediction(score), sample.pixel_mm) for sample, score in pairs), min_dice=1)
+    roc = cohort.breast_roc()
+    return float(observed(roc.auc, cohort.patients)) if roc.exists else 0.5
 
 
 @dataclass

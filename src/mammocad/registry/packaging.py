@@ -90,6 +90,7 @@ def _signature() -> "ModelSignature":
     finding: dict[str, DataType | Array] = {
         "kind": text,
         "score": number,
+        "malignancy": number,
         "marked": flag,
         "box": Array(number),
         "outline": Array(Array(number)),
@@ -100,7 +101,7 @@ def _signature() -> "ModelSignature":
         **dict.fromkeys(("laterality", "view"), text),
         "pixel_mm": number,
         "pixel_mm_source": text,
-        "findings": Array(Object([Property(name, kind) for name, kind in finding.items()])),
+        "findings": Array(Object([Property(name, kind, name != "malignancy") for name, kind in finding.items()])),
         "model": text,
         "synthetic": flag,
         "warning": text,

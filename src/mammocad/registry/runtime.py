@@ -104,6 +104,7 @@ def _described(finding: Finding, marked: bool) -> dict[str, Any]:
     return {
         "kind": finding.kind,
         "score": float(finding.score),
+        "malignancy": finding.malignancy,
         "marked": bool(marked),
         "box": [float(edge) for edge in finding.box],
         "outline": [[float(x), float(y)] for x, y in finding.outline],

@@ -32,6 +32,7 @@ HEADLINE = {
     "tpr_mean": "Mean mass TPR",
     "mass_free_tpr_mean": "Mean mass TPR, FPI on mass-free images only",
     "mass_dice": "Dice of found masses",
+    "mass_malignancy_auc": "Malignancy AUC of found masses",
     "calcification_tpr_mean": "Mean calcification TPR",
 }
 COMPARED = ("breast_auc", "tpr_mean")

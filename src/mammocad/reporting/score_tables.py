@@ -13,7 +13,7 @@ Scored = Mapping[str, Any]
 COPIED = ("score", "laterality", "view", "pixel_mm", "pixel_mm_source")
 MARKED = {"mass": "marked_masses", "calcification": "marked_calcifications"}
 BEST = ("best_kind", "best_score", "best_x0", "best_y0", "best_x1", "best_y1")
-IMAGE_COLUMNS = ("file", "breast", *COPIED, *MARKED.values(), *BEST, "error")
+IMAGE_COLUMNS = ("file", "breast", *COPIED, *MARKED.values(), *BEST, "error", "best_malignancy")
 BREAST_COLUMNS = ("breast", "laterality", "score", "images", "failed", *MARKED.values(), "files")
 
 
@@ -43,11 +43,10 @@ def _marked(scored: Sequence[Scored]) -> list[int | None]:
 
 def _image_row(breast: int, result: Scored) -> list[object]:
     scored = [] if result["error"] else [result]
-    best: list[object] = [None] * len(BEST)
-    if scored and result["findings"]:
-        finding = result["findings"][0]
-        best = [finding["kind"], finding["score"], *finding["box"]]
-    return [result["file"], breast, *(result.get(name) for name in COPIED), *_marked(scored), *best, result["error"]]
+    best = result["findings"][0] if scored and result["findings"] else {}
+    described = [best["kind"], best["score"], *best["box"]] if best else [None] * len(BEST)
+    copied = (result.get(name) for name in COPIED)
+    return [result["file"], breast, *copied, *_marked(scored), *described, result["error"], best.get("malignancy")]
 
 
 def _breast_row(breast: int, views: Sequence[Scored]) -> list[object]:

@@ -7,7 +7,10 @@ from pydantic import Field
 from mammocad.core.model import ModelName
 from mammocad.core.settings.base import Section
 
-RATE_NAMES = r"^(breast_auc|image_auc|mass_dice|(calcification_|mass_free_)?tpr_(mean|at_(0_1|0_25|0_5|1|2|4)_fpi))$"
+RATE_NAMES = (
+    r"^((breast|image|mass_malignancy)_auc|mass_dice"
+    r"|(calcification_|mass_free_)?tpr_(mean|at_(0_1|0_25|0_5|1|2|4)_fpi))$"
+)
 Metric = Annotated[str, Field(pattern=RATE_NAMES)]
 Rate = Annotated[float, Field(ge=0, le=1)]
 

@@ -11,7 +11,7 @@ from torch.nn import functional
 from mammocad.core.mammogram import Sample
 from mammocad.core.progress import tracked
 from mammocad.networks.curriculum.model import CurriculumModel
-from mammocad.networks.curriculum.network import CurriculumNetwork, pool
+from mammocad.networks.curriculum.network import CurriculumNetwork
 from mammocad.networks.curriculum.patch_stages import ScaleImages
 from mammocad.networks.curriculum.schedule import Schedule
 from mammocad.networks.curriculum.tiling import tile
@@ -53,7 +53,7 @@ class ImageStage:
 
     def loss(self, batch: Tensors) -> torch.Tensor:
         pooled = [
-            pool(scale(cutter.deliver(batch)), batch[f"weights_{index}"])
+            self.network.pool(scale(cutter.deliver(batch)), batch[f"weights_{index}"])
             for index, (scale, cutter) in enumerate(zip(self.network.scales, self.cutters, strict=True))
         ]
         return functional.binary_cross_entropy_with_logits(self.network.classify(pooled), batch["label"])

@@ -70,8 +70,7 @@ class InceptionTrainer:
     def fit(self, samples: Sequence[Sample], seed: int, progress: Progress = silent) -> Fitted[InceptionModel]:
         schedule = schedule_for(self.settings, resolve_preset(self.settings.preset, samples))
         training, validation = hold_out(samples, schedule.validation_share, seed)
-        loop = Loop(seed, best_device(), progress=progress)
-        torch.manual_seed(seed)
+        loop = Loop.begin(seed, None, progress)
         model = InceptionModel(placed(create_backbone(BACKBONE, self.weights, in_chans=1, num_classes=1), loop.device))
         picture = lru_cache(IMAGES_HELD)(lambda image: squeezed(training[image].load()))
 

@@ -10,16 +10,17 @@ import torch
 from numpy.typing import NDArray
 from safetensors.torch import load_file
 
+from mammocad.core.arrays import Floats
 from mammocad.core.mammogram import Mammogram
 from mammocad.core.records import Prediction
 from mammocad.core.storage import read_json, write_json
 from mammocad.imaging.geometry import resample
-from mammocad.networks.curriculum.network import STRIDE, CurriculumNetwork, pool
+from mammocad.networks.curriculum.network import STRIDE, CurriculumNetwork
 from mammocad.networks.curriculum.schedule import Layout
-from mammocad.networks.curriculum.tiling import Sheet, Tiling, picture_for, tile
-from mammocad.networks.cutting import Floats, as_input, cut
+from mammocad.networks.curriculum.tiling import Sheet, Tiling, picture_at, tile
+from mammocad.networks.cutting import as_input, cut
 from mammocad.networks.devices import best_device
-from mammocad.networks.regions import findings_from
+from mammocad.networks.regions import best_first, findings_from
 from mammocad.networks.weights import CONFIG_FILE, WEIGHTS_FILE, for_scoring, placed, save_tensors
 
 HEAT_MM = 2.0
@@ -33,10 +34,7 @@ class Scan:
 
     tiling: Tiling
     features: torch.Tensor
-
-    @property
-    def pooled(self) -> torch.Tensor:
-        return pool(self.features, torch.from_numpy(self.tiling.weights).to(self.features))
+    pooled: torch.Tensor
 
 
 class CurriculumModel:
@@ -51,14 +49,15 @@ class CurriculumModel:
     def scans(self, mammogram: Mammogram, index: int) -> Iterator[Scan]:
         """A scale's passes: sizes spread evenly over the resize range, each plain and mirrored."""
         layout, scale = self.layout, self.layout.scales[index]
-        picture, sheet = picture_for(mammogram, scale), Sheet(mammogram.frame, mammogram.pixel_mm)
+        picture, sheet = picture_at(mammogram, scale), Sheet(mammogram.frame, mammogram.pixel_mm)
         low, high = sheet.factors(scale)
         for factor in np.linspace(low, high, layout.test_sizes) if layout.test_sizes > 1 else [(low + high) / 2]:
             for mirrored in (False, True)[: 1 + layout.test_flips]:
                 tiling = tile(picture, sheet, factor, layout.tile, mirrored)
                 tiles = torch.from_numpy(np.stack([cut(picture, each, layout.tile) for each in tiling.maps]))
                 batches = tiles.to(self.device).split(TILES_AT_ONCE if self.device.type == "cpu" else len(tiles))
-                yield Scan(tiling, torch.cat([self.scorer.scales[index](as_input(batch)) for batch in batches]))
+                features = torch.cat([self.scorer.scales[index](as_input(batch)) for batch in batches])
+                yield Scan(tiling, features, self.scorer.pool(features, torch.from_numpy(tiling.weights).to(features)))
 
     def all_scans(self, mammogram: Mammogram) -> list[list[Scan]]:
         return [list(self.scans(mammogram, index)) for index in range(len(self.layout.scales))]
@@ -74,7 +73,7 @@ class CurriculumModel:
             for index, scale in enumerate(self.layout.scales)
             for finding in findings_from(self._heat(scans[index], index, grid), grid.frame, scale.kind, level=0.7)
         ]
-        return Prediction(self.score(scans), tuple(sorted(findings, key=lambda finding: -finding.score)))
+        return Prediction(self.score(scans), best_first(findings))
 
     def heat_map(self, mammogram: Mammogram) -> NDArray[np.float32]:
         grid = resample(mammogram, HEAT_MM)

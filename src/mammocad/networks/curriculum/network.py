@@ -50,9 +50,16 @@ class CurriculumNetwork(nn.Module):
 
     def __init__(self, layout: Layout) -> None:
         super().__init__()
+        self.pooling = layout.pooling
         self.scales = nn.ModuleList(WideResNet(scale.blocks) for scale in layout.scales)
         self.classifier = nn.Linear(FEATURES * len(layout.scales), 1)
         self.lesion_heads = nn.ModuleList(nn.Conv2d(FEATURES, 1, 1) for _ in layout.scales)
+
+    def pool(self, features: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
+        """Tiles × features × cells × cells to one vector. The mean takes the weights of `tiling.tile`."""
+        if self.pooling == "maximum":
+            return features.amax((0, 2, 3))
+        return (features * weights[:, None]).sum((0, 2, 3))
 
     def classify(self, pooled: Sequence[torch.Tensor]) -> torch.Tensor:
         return self.classifier(torch.cat(list(pooled)))[0]
@@ -61,10 +68,5 @@ class CurriculumNetwork(nn.Module):
     def outline_by_classifier(self, index: int, tile_share: float) -> None:
         """Make a scale's lesion head a class activation map: what a tile full of such cells adds to the logit."""
         head = self.lesion_heads[index]
-        weights = self.classifier.weight[0].split(FEATURES)[index] * tile_share
+        weights = self.classifier.weight[0].split(FEATURES)[index] * (tile_share if self.pooling == "mean" else 1)
         head.load_state_dict({"weight": weights.view(1, FEATURES, 1, 1), "bias": self.classifier.bias})
-
-
-def pool(features: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
-    """Tiles × features × cells × cells to one vector, by the weights of `tiling.tile`."""
-    return (features * weights[:, None]).sum((0, 2, 3))

@@ -5,17 +5,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
+import cv2
 import numpy as np
 import pandas as pd
 import torch
 from torch import nn
 from torch.nn import functional
 
+from mammocad.core.arrays import Floats
 from mammocad.core.mammogram import Sample
+from mammocad.networks.clusters import add_spots, draw_cluster, no_spots
 from mammocad.networks.curriculum.network import FEATURES, STRIDE
 from mammocad.networks.curriculum.schedule import Lessons, Scale, Schedule
-from mammocad.networks.curriculum.tiling import Sheet, picture_for
-from mammocad.networks.cutting import PICTURES_HELD, Arrays, Cutter, Floats, Picture, Tensors, patch_maps
+from mammocad.networks.curriculum.tiling import Sheet, picture_at
+from mammocad.networks.cutting import PICTURES_HELD, Arrays, Cutter, Picture, Tensors, patch_maps
 from mammocad.networks.loop import Loop, Optimisation, Phase
 from mammocad.networks.sampling import JITTER, Positions, draw_positions, outline_mm, paint
 
@@ -26,6 +29,7 @@ FINE_TUNING = 0.3
 """Under AdamW, the malignancy stage's share of the detection stage's learning rate."""
 FINE = 6
 """A cell's share of a lesion is counted on FINE × FINE points."""
+NORMAL, BENIGN, MALIGNANT, SYNTHETIC = range(4)
 
 
 class ScaleImages:
@@ -38,12 +42,12 @@ class ScaleImages:
         self._shrunk = lru_cache(PICTURES_HELD)(self._shrink)
 
     def _shrink(self, image: int) -> Picture | None:
-        picture = picture_for(self.samples[image].load(), self.scale)
+        picture = picture_at(self.samples[image].load(), self.scale)
         return None if isinstance(picture.pixels, np.memmap) else picture
 
     def picture(self, image: int) -> Picture:
         """Memory maps are opened anew, since each one that is held takes a file descriptor."""
-        return self._shrunk(image) or picture_for(self.samples[image].load(), self.scale)
+        return self._shrunk(image) or picture_at(self.samples[image].load(), self.scale)
 
     def factors(self, images: Sequence[int], rescaling: tuple[float, float], generator: np.random.Generator) -> Floats:
         low, high = self.ranges[images].T
@@ -60,10 +64,15 @@ class PatchStages:
     schedule: Schedule
     network: nn.Module
     lesion_head: nn.Module
+    lessons: Lessons
 
     @cached_property
     def has_marks(self) -> bool:
         return bool((self.table["role"] == self.images.scale.kind).any()) and len(self._clear_tissue()) > 0
+
+    @property
+    def knows_places(self) -> bool:
+        return self.has_marks or bool(self.lessons.synthetic)
 
     def _clear_tissue(self) -> pd.DataFrame:
         """Tissue of marked images, far enough from a lesion that no patch shows it."""
@@ -75,15 +84,16 @@ class PatchStages:
 
     @cached_property
     def groups(self) -> list[Positions]:
-        """Normal, benign and malignant. With no marks, any tissue takes the label of its image."""
-        table = self.table
-        if self.has_marks:
-            lesions = table[table["role"] == self.images.scale.kind]
-            parts = [self._clear_tissue(), lesions[~lesions["malignant"]], lesions[lesions["malignant"]]]
-        else:
-            tissue = table[table["role"] == "tissue"]
-            positive = np.array([sample.case.malignant for sample in self.images.samples])[tissue["image"]]
-            parts = [tissue[~positive], tissue[:0], tissue[positive]]
+        """From NORMAL to SYNTHETIC. With no lesion to show, any tissue takes the label of its image."""
+        table, kind, cases = self.table, self.images.scale.kind, [sample.case for sample in self.images.samples]
+        tissue, lesions = table[table["role"] == "tissue"], table[table["role"] == kind]
+        positive, marked = np.array([(case.malignant, case.is_marked(kind)) for case in cases])[tissue["image"]].T
+        if not self.knows_places:
+            return [Positions.of(part) for part in (tissue[~positive], tissue[:0], tissue[positive], tissue[:0])]
+        normal = self._clear_tissue()
+        if self.lessons.synthetic:
+            normal = pd.concat([normal, tissue[~positive & ~marked]])
+        parts = normal, lesions[~lesions["malignant"]], lesions[lesions["malignant"]], normal
         return [Positions.of(part) for part in parts]
 
     @cached_property
@@ -92,10 +102,13 @@ class PatchStages:
         return [[outline_mm(each, sample) for each in sample.case.lesions_of(kind)] for sample in self.images.samples]
 
     def draw(self, shares: Sequence[float], generator: np.random.Generator) -> Arrays:
-        size, count = self.schedule.patch, self.schedule.batch
+        """`shares` are of normal, benign and malignant patches."""
+        size, count, synthetic = self.schedule.patch, self.schedule.batch, self.lessons.synthetic
+        normal, *real = shares
+        shares = normal, *(share * (1 - synthetic) for share in real), (1 - normal) * synthetic
         positions, groups = draw_positions(self.groups, shares, count, generator)
         pixel_mm = 1 / self.images.factors(positions.images.tolist(), RESCALING, generator)
-        jitter = generator.uniform(-JITTER, JITTER, (count, 2)) * (size * pixel_mm * (groups > 0))[:, None]
+        jitter = generator.uniform(-JITTER, JITTER, (count, 2)) * (size * pixel_mm * (groups > NORMAL))[:, None]
         angles = generator.uniform(-MOST_ROTATION, MOST_ROTATION, count)
         maps = patch_maps(positions.centres + jitter, pixel_mm, size, angles, generator.random(count) < 0.5)
         side = size // STRIDE * FINE
@@ -103,10 +116,16 @@ class PatchStages:
         for canvas, image, patch_map in zip(lesions, positions.images, maps, strict=True):
             for outline in self.outlines[image] if self.schedule.cell_loss else ():
                 paint(canvas, outline, patch_map, STRIDE / FINE, 1)
-        return self.cutter.order(positions.images, maps) | {"groups": groups, "lesions": lesions}
+        batch: Arrays = {"groups": np.minimum(groups, MALIGNANT), "lesions": lesions}
+        if synthetic:
+            batch["spots"] = no_spots(count)
+            for index in np.flatnonzero(groups == SYNTHETIC):
+                hull = draw_cluster(batch["spots"][index], size, pixel_mm[index], generator)
+                cv2.fillPoly(lesions[index], [(hull * FINE / STRIDE).astype(np.int32)], (1,))
+        return batch | self.cutter.order(positions.images, maps)
 
-    def run(self, lessons: Lessons, loop: Loop) -> None:
-        _, benign, malignant = (len(group) for group in self.groups)
+    def run(self, loop: Loop) -> None:
+        lessons, benign, malignant = self.lessons, len(self.groups[BENIGN]), len(self.groups[MALIGNANT])
         detection = nn.ModuleList([self.network, self.lesion_head])
         for number, (patches, share) in enumerate(lessons.detection, 1):
             shares = (1 - share, *(share * count / max(1, benign + malignant) for count in (benign, malignant)))
@@ -125,14 +144,15 @@ class PatchStages:
         schedule = self.schedule
 
         def loss(batch: Tensors) -> torch.Tensor:
-            features, groups = self.network(self.cutter.deliver(batch)), batch["groups"]
+            shown, groups = self.cutter.deliver(batch), batch["groups"]
+            features = self.network(add_spots(shown, batch["spots"]) if "spots" in batch else shown)
             cells = self.lesion_head(features)[:, 0]
             if head is None:
-                total = functional.binary_cross_entropy_with_logits(cells.mean((1, 2)), (groups > 0).float())
+                total = functional.binary_cross_entropy_with_logits(cells.mean((1, 2)), (groups > NORMAL).float())
             else:
-                labels = groups if head.out_features == 3 else (groups == 2).long()
+                labels = groups if head.out_features == 3 else (groups == MALIGNANT).long()
                 total = functional.cross_entropy(head(features.mean((2, 3))), labels)
-            if not (schedule.cell_loss and self.has_marks):
+            if not (schedule.cell_loss and self.knows_places):
                 return total
             covered = functional.avg_pool2d(batch["lesions"].float(), FINE)
             targets = covered / covered.amax((1, 2), keepdim=True).clamp(min=1e-3)

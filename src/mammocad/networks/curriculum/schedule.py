@@ -6,6 +6,7 @@ from typing import Literal
 from mammocad.core.records import FindingKind
 from mammocad.core.settings.networks import CurriculumSettings
 
+Pooling = Literal["mean", "maximum"]
 Shares = tuple[float, float, float]
 """Of normal, benign and malignant patches."""
 THIRDS: Shares = (1 / 3, 1 / 3, 1 / 3)
@@ -23,6 +24,8 @@ class Scale:
     kind: FindingKind
     target: tuple[int, int]
     blocks: int
+    evened: bool = False
+    """Whether it is shown the pictures of `networks.pictures`, in place of the paper's plain grey levels."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +36,7 @@ class Layout:
     tile: int = 256
     test_sizes: int = 5
     test_flips: bool = True
+    pooling: Pooling = "mean"
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +48,8 @@ class Lessons:
     malignancy: int
     shares: Shares
     three_way: bool
+    synthetic: float = 0.0
+    """The share of the lesions that are synthetic clusters."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,8 +109,15 @@ PRESETS = {
         patch=256,
     ),
     "two-core": Schedule(
-        Layout(test_sizes=2),
-        (Lessons(((8_000, 0.5),), 2_000, THIRDS, True), Lessons(((24_000, 0.35),), 8_000, MOSTLY_LESIONS, False)),
+        Layout(
+            (Scale("calcification", (1600, 900), 2, evened=True), Scale("mass", (1100, 600), 4, evened=True)),
+            test_sizes=2,
+            pooling="maximum",
+        ),
+        (
+            Lessons(((8_000, 0.5),), 2_000, THIRDS, True, synthetic=0.6),
+            Lessons(((18_000, 0.35),), 6_000, MOSTLY_LESIONS, False),
+        ),
         whole_image=((120, 2e-5),),
         validations=1,
         validation_share=0.1,
@@ -116,8 +129,16 @@ PRESETS = {
         head_images=600,
     ),
     "quick": Schedule(
-        Layout((Scale("calcification", (500, 330), 2), Scale("mass", (330, 220), 4)), tile=144, test_sizes=1),
-        (Lessons(((1_200, 0.5),), 400, THIRDS, True), Lessons(((2_000, 0.5),), 800, MOSTLY_LESIONS, False)),
+        Layout(
+            (Scale("calcification", (500, 330), 2, evened=True), Scale("mass", (330, 220), 4, evened=True)),
+            tile=144,
+            test_sizes=1,
+            pooling="maximum",
+        ),
+        (
+            Lessons(((1_200, 0.5),), 400, THIRDS, True, synthetic=0.6),
+            Lessons(((2_000, 0.5),), 800, MOSTLY_LESIONS, False),
+        ),
         whole_image=((16, 2e-5),),
         validations=1,
         validation_share=0.15,

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from mammocad.core.arrays import Floats
 from mammocad.core.mammogram import Frame, Mammogram
 from mammocad.imaging.geometry import resample
 from mammocad.networks.curriculum.network import STRIDE
 from mammocad.networks.curriculum.schedule import Scale
-from mammocad.networks.cutting import Floats, Picture, patch_maps
+from mammocad.networks.cutting import Picture, patch_maps
+from mammocad.networks.pictures import picture_for
 
 GLANCE = 8
 
@@ -33,9 +35,11 @@ class Sheet:
         return low, high
 
 
-def picture_for(mammogram: Mammogram, scale: Scale) -> Picture:
+def picture_at(mammogram: Mammogram, scale: Scale) -> Picture:
     """Shrunk to the middle of the resize range first, so that patches cut from it do not alias."""
     middle_mm = 2 / sum(Sheet(mammogram.frame, mammogram.pixel_mm).factors(scale))
+    if scale.evened:
+        return picture_for(mammogram, scale.kind, max(middle_mm, mammogram.pixel_mm))
     shrunk = resample(mammogram, middle_mm) if middle_mm > 1.25 * mammogram.pixel_mm else mammogram
     return Picture(shrunk.pixels[:, :, None], shrunk.pixel_mm)
 

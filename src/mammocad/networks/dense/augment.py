@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from torch.nn import functional
 
 from mammocad.core.records import FindingKind
-from mammocad.networks.dense.pictures import BRIGHT, DETAIL_ZERO
+from mammocad.networks.pictures import BRIGHT, DETAIL_ZERO
 
 REACH = (0.4, 0.25, 0.08, 0.7)
 """Of log gamma, log gain, offset and sharpening, which blurs below 0."""

@@ -11,17 +11,17 @@ import torch
 
 from mammocad.core.mammogram import Sample
 from mammocad.core.progress import tracked
+from mammocad.networks.clusters import add_spots, draw_cluster, no_spots
 from mammocad.networks.cutting import PICTURES_HELD, Arrays, HostCutter, Tensors, make_cutter, patch_maps
 from mammocad.networks.dense.augment import draw_looks, restyle
-from mammocad.networks.dense.clusters import add_spots, draw_cluster, no_spots
 from mammocad.networks.dense.losses import dense_loss
 from mammocad.networks.dense.mining import false_peaks, images_to_scan, top_peaks
 from mammocad.networks.dense.model import scan
 from mammocad.networks.dense.network import STRIDE, DenseNetwork
-from mammocad.networks.dense.pictures import picture_for
 from mammocad.networks.dense.recipe import Recipe
-from mammocad.networks.dense.truth import NO, SEEN_BY, truth_for
+from mammocad.networks.dense.truth import NO, SEEN_BY, mark_cluster, truth_for
 from mammocad.networks.loop import Loop, Optimisation, Phase
+from mammocad.networks.pictures import picture_for
 from mammocad.networks.sampling import JITTER, Positions, draw_positions
 from mammocad.networks.weights import for_scoring
 
@@ -34,12 +34,19 @@ class Lessons:
     def __init__(self, samples: Sequence[Sample], table: pd.DataFrame, recipe: Recipe, loop: Loop) -> None:
         self.recipe, self.loop, self.kind = recipe, loop, recipe.scale.kind
         self.truths = [truth_for(sample, self.kind) for sample in samples]
-        self.picture = lru_cache(PICTURES_HELD)(lambda image: picture_for(samples[image].load(), recipe.scale))
+        self.picture = lru_cache(PICTURES_HELD)(
+            lambda image: picture_for(samples[image].load(), self.kind, recipe.scale.pixel_mm)
+        )
         self.cutter = make_cutter(HostCutter(self.picture, recipe.patch), len(samples), loop.device)
         tissue = table[table["role"] == "tissue"]
         teaches = np.array([NO in truth.background for truth in self.truths])
         known, none = Positions.of(tissue[teaches[tissue["image"]]]), Positions.of(tissue[:0])
-        self.groups = [Positions.of(table[table["role"].isin(SEEN_BY[self.kind])]), known, known, none, none]
+        lesions, self.witnessing = table[table["role"].isin(SEEN_BY[self.kind])], [WITNESSES]
+        if lesions.empty and not recipe.mix.synthetic:
+            # A network that has seen no lesion would pick its witnesses by chance, so any positive tissue stands in.
+            lesions = tissue[np.array([truth.unexplained for truth in self.truths])[tissue["image"]]]
+            self.witnessing.append(LESIONS)
+        self.groups = [Positions.of(lesions), known, known, none, none]
 
     def draw(self, generator: np.random.Generator) -> Arrays:
         recipe, count, size = self.recipe, self.recipe.batch, self.recipe.patch
@@ -51,11 +58,16 @@ class Lessons:
         maps = patch_maps(centres, pixel_mm, size, angles, mirrored)
         pairs = zip(positions.images, maps, strict=True)
         targets = np.stack([self.truths[image].painted(each, size, TARGET_STRIDE) for image, each in pairs])
-        batch: Arrays = {"targets": targets, "looks": draw_looks(count, generator), "witness": groups == WITNESSES}
+        batch: Arrays = {
+            "targets": targets,
+            "looks": draw_looks(count, generator),
+            "witness": np.isin(groups, self.witnessing),
+        }
         if recipe.mix.synthetic:
             batch["spots"] = no_spots(count)
             for index in np.flatnonzero(groups == SYNTHETIC):
-                draw_cluster(batch["spots"][index], targets[index], size, recipe.scale.pixel_mm, generator)
+                hull = draw_cluster(batch["spots"][index], size, recipe.scale.pixel_mm, generator)
+                mark_cluster(targets[index], hull / TARGET_STRIDE, TARGET_STRIDE * recipe.scale.pixel_mm)
         return batch | self.cutter.order(positions.images, maps)
 
     def loss(self, network: DenseNetwork, batch: Tensors) -> torch.Tensor:
@@ -71,7 +83,7 @@ class Lessons:
         chosen = images_to_scan(self.truths, self.recipe.mined_images, self.loop.generator(task, step))
         wrong, witnesses = [], []
         for image in tracked(chosen, task, len(chosen), self.loop.progress):
-            truth, logits = self.truths[image], scan(scorer, self.picture(image), flips=1)
+            truth, logits = self.truths[image], scan(scorer, self.picture(image))
             wrong += [(*peak, image) for peak in false_peaks(logits, truth, cell_mm)]
             if truth.unexplained:
                 witnesses += [(*peak, image) for peak in top_peaks(logits[..., 1].copy(), cell_mm, 1)]

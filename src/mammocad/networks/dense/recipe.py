@@ -14,7 +14,10 @@ class Scale:
     backbone: str
     pixel_mm: float
     strides: tuple[int, ...]
-    flips: int
+    shrinks: tuple[int, ...]
+    """A picture is scored at each of these fractions of its size; the largest masses show only in a smaller one."""
+    turned: bool
+    """Whether each size is also scored upside down."""
     evidence_mm2: float
     """The image's evidence of cancer is the mean logit over this much of its most suspicious tissue."""
 
@@ -45,17 +48,17 @@ class Recipe:
 
 def recipes_for(settings: DenseSettings, preset: str) -> tuple[Recipe, ...]:
     mass = Recipe(
-        Scale("mass", settings.backbone, settings.pixel_mm, (8, 16), flips=2, evidence_mm2=60),
+        Scale("mass", settings.backbone, settings.pixel_mm, (8, 16), shrinks=(1, 2), turned=True, evidence_mm2=60),
         steps=900,
         batch=24,
         patch=144,
-        zoom=(0.55, 1.35),
+        zoom=(0.45, 1.45),
         mix=Mix(lesions=0.375, synthetic=0, tissue=0.3, hard_negatives=0.3, witnesses=0.05),
         mining=(0.35, 0.65),
         mined_images=round(520 * max(1, settings.effort)),
     )
     calcification = Recipe(
-        Scale("calcification", settings.backbone, 0.2, (8,), flips=1, evidence_mm2=40),
+        Scale("calcification", settings.backbone, 0.2, (8,), shrinks=(1,), turned=False, evidence_mm2=40),
         steps=450,
         batch=24,
         patch=112,

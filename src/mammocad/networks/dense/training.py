@@ -4,24 +4,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import torch
 from torch import nn
 
-from mammocad.core.fingerprint import code_fingerprint
 from mammocad.core.mammogram import Sample
 from mammocad.core.model import Fitted
 from mammocad.core.progress import Progress, silent
 from mammocad.core.records import Prediction
 from mammocad.core.settings.networks import DenseSettings
-from mammocad.networks.checkpoints import Checkpoints
 from mammocad.networks.dense.lessons import Lessons
 from mammocad.networks.dense.model import DenseModel
 from mammocad.networks.dense.network import DenseNetwork
 from mammocad.networks.dense.recipe import recipes_for
-from mammocad.networks.devices import best_device
 from mammocad.networks.loop import Loop
 from mammocad.networks.patch_table import read_patch_table
 from mammocad.networks.presets import resolve_preset
+from mammocad.networks.sampling import unmarked_note
 from mammocad.networks.weights import placed
 
 
@@ -32,24 +29,20 @@ class DenseTrainer:
     checkpoints: Path | None = None
 
     def fit(self, samples: Sequence[Sample], seed: int, progress: Progress = silent) -> Fitted[DenseModel]:
-        settings, device = self.settings, best_device()
+        settings = self.settings
         preset = resolve_preset(settings.preset, samples)
         weights = settings.weights if settings.weights != "auto" else "none" if preset == "quick" else "imagenet"
         table = read_patch_table(self.patch_table, samples)
-        code = code_fingerprint("networks.dense.training")
-        checkpoints = Checkpoints.for_fit(self.checkpoints, samples, table, f"{settings} {seed} {code}")
-        loop = Loop(seed, device, checkpoints, progress)
-        torch.manual_seed(seed)
+        loop = Loop.begin(seed, self.checkpoints, progress)
         recipes = recipes_for(settings, preset)
-        networks = [placed(DenseNetwork(recipe.scale, weights), device) for recipe in recipes]
+        networks = [placed(DenseNetwork(recipe.scale, weights), loop.device) for recipe in recipes]
         notes = [f"Trained with the {preset} preset, from {'random' if weights == 'none' else 'pretrained'} weights."]
         for recipe, network in zip(recipes, networks, strict=True):
             Lessons(samples, table, recipe, loop).run(network, settings.learning_rate, settings.weight_decay)
             if not (table["role"] == recipe.scale.kind).any():
                 network.outline_by_malignancy()
-                sources = "image labels" + " and synthetic clusters" * bool(recipe.mix.synthetic)
-                notes.append(f"No {recipe.scale.kind} is marked, so that scale was trained from {sources}.")
-        checkpoints.discard()
+                notes.append(unmarked_note(recipe.scale.kind, bool(recipe.mix.synthetic)))
+        loop.checkpoints.discard()
         model = DenseModel(nn.ModuleList(networks), [recipe.scale for recipe in recipes])
         return Fitted(model, tuple(loop.curves), tuple(notes))
 

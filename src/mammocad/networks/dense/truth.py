@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from mammocad.core.arrays import Floats
 from mammocad.core.mammogram import Sample
 from mammocad.core.records import FindingKind, LesionKind
-from mammocad.networks.cutting import Floats
 from mammocad.networks.patch_table import is_malignant
 from mammocad.networks.sampling import outline_mm, paint
 
@@ -18,6 +19,7 @@ SEEN_BY: dict[FindingKind, tuple[LesionKind, ...]] = {
 }
 LOOSE_CORE = 0.75
 """A circle or a box encloses its lesion loosely: this much of it is taken as lesion, and the rim as unknown."""
+CLUSTER_RIM_MM = 2.0
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -37,6 +39,14 @@ class Truth:
             for canvas, label in zip(canvases, labels, strict=True):
                 paint(canvas, outline, patch_map, stride, label)
         return canvases
+
+
+def mark_cluster(canvases: NDArray[np.uint8], hull: Floats, cell_mm: float) -> None:
+    """A synthetic cluster is a malignant lesion with a rim of doubt. `hull` is in the canvases' pixels."""
+    points = [hull.astype(np.int32)]
+    for canvas in canvases:
+        cv2.polylines(canvas, points, True, (UNKNOWN,), round(2 * CLUSTER_RIM_MM / cell_mm))
+        cv2.fillPoly(canvas, points, (YES,))
 
 
 def truth_for(sample: Sample, kind: FindingKind) -> Truth:

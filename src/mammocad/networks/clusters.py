@@ -5,14 +5,13 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from mammocad.networks.dense.pictures import DETAIL_UNIT
-from mammocad.networks.dense.truth import UNKNOWN, YES
+from mammocad.core.arrays import Floats
+from mammocad.networks.pictures import DETAIL_UNIT
 
 FEWEST_SPOTS, MOST_SPOTS = 5, 40
 SIGMA_MM = (0.11, 0.24)
 HEIGHT = (4, 9)
 """A cluster's typical spot, in units of the local texture."""
-RIM_MM = 2.0
 
 
 def no_spots(patches: int) -> NDArray[np.float32]:
@@ -20,10 +19,8 @@ def no_spots(patches: int) -> NDArray[np.float32]:
     return np.tile(np.array([0, 0, 1, 0], np.float32), (patches, MOST_SPOTS, 1))
 
 
-def draw_cluster(
-    spots: NDArray[np.float32], targets: NDArray[np.uint8], size: int, pixel_mm: float, generator: np.random.Generator
-) -> None:
-    """Fill in one patch's spots, and mark their hull as a malignant cluster on its targets."""
+def draw_cluster(spots: NDArray[np.float32], size: int, pixel_mm: float, generator: np.random.Generator) -> Floats:
+    """Fill in one patch's spots, and return their hull in its pixels."""
     count = int(np.exp(generator.uniform(np.log(FEWEST_SPOTS), np.log(MOST_SPOTS))))
     spread = generator.uniform(0.4, 1.0, 2) * np.sqrt(count) * generator.uniform(0.6, 1.4) / pixel_mm
     angle = generator.uniform(0, np.pi)
@@ -32,11 +29,7 @@ def draw_cluster(
     spots[:count, :2] = points
     spots[:count, 2] = generator.uniform(*SIGMA_MM, count) / pixel_mm
     spots[:count, 3] = generator.uniform(*HEIGHT) * generator.lognormal(0, 0.35, count)
-    stride = size / targets.shape[-1]
-    hull = cv2.convexHull((points / stride).astype(np.int32))
-    for canvas in targets:
-        cv2.polylines(canvas, [hull], True, (UNKNOWN,), round(2 * RIM_MM / pixel_mm / stride))
-        cv2.fillPoly(canvas, [hull], (YES,))
+    return cv2.convexHull(points.astype(np.float32))[:, 0]
 
 
 def add_spots(patches: torch.Tensor, spots: torch.Tensor) -> torch.Tensor:

@@ -1,4 +1,4 @@
-"""Names for the kinds of array that the cascade passes around."""
+"""Names for the kinds of array that are passed around."""
 
 from typing import Any
 
