@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import nn
 
+from mammocad.networks.curriculum.norm_relu import norm_relu
 from mammocad.networks.curriculum.schedule import Layout
 from mammocad.networks.devices import mixed_precision
 
@@ -26,7 +27,8 @@ class Block(nn.Module):
         return [nn.BatchNorm2d(inputs), nn.ReLU(inplace=True), nn.Conv2d(inputs, outputs, 3, padding=1, bias=False)]
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        return self.body(x).add_(self.shortcut(x))
+        first_norm, _, first, second_norm, _, second = self.body
+        return second(norm_relu(second_norm, first(norm_relu(first_norm, x)))).add_(self.shortcut(x))
 
 
 class WideResNet(nn.Module):
