@@ -1,5 +1,7 @@
 """Both networks, on whichever device there is."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -58,7 +60,7 @@ def test_a_killed_fit_resumes_and_ends_the_same(tmp_path, monkeypatch, trainer_o
     samples = cohort(tmp_path, 8)
     trainer = trainer_of(settings_of(effort=0.06), tmp_path, tmp_path / "checkpoints")
     whole, resumed = [], []
-    wanted = trainer.fit(samples, 0, lambda *event: whole.append(event))
+    wanted = replace(trainer, checkpoints=None).fit(samples, 0, lambda *event: whole.append(event))
     fatal = [event for event in whole if event[0].startswith("mass") and "mining" not in event[0]][-2]
 
     def die(*event):
@@ -73,7 +75,6 @@ def test_a_killed_fit_resumes_and_ends_the_same(tmp_path, monkeypatch, trainer_o
     assert len(resumed) < len(whole)
     assert again.curves == wanted.curves
     assert again.model.predict(samples[1].load()) == wanted.model.predict(samples[1].load())
-    assert not (tmp_path / "checkpoints").exists()
 
 
 def line_fit(method, rate):

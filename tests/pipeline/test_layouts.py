@@ -1,13 +1,14 @@
 """A miniature of each layout through `import` and `dvc repro`. Editions of DDSM cannot share a study."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import pyarrow.parquet as pq
 import pydicom
 import pytest
 from support.layouts import WRITERS, write_manifest
-from support.studies import CASCADE_ONLY, SMALL, StudyFolder, stages_run
+from support.studies import CASCADE_ONLY, SMALL, StudyFolder, command, stages_run
 
 PLANTED = {"PatientName": "Zyxwenko^Quirilla", "PatientBirthDate": "19370412", "AccessionNumber": "ACC7719ZQ"}
 
@@ -59,6 +60,19 @@ def test_a_study_of_labels_trains_a_network_and_explains_the_cascades_absence(tm
     assert list(study.json("reports/metrics.json")) == ["curriculum"]
     assert "The cascade is left out" in (study.root / "reports/report.html").read_text(encoding="utf-8")
     assert study.champions() == {"mammocad-curriculum": 1}
+
+
+def test_two_imports_at_once_cannot_bring_the_same_pictures_twice(tmp_path):
+    write_manifest(tmp_path / "source", patients=2)
+    study = StudyFolder.create(tmp_path / "study", SMALL)
+
+    def import_as(name):
+        return command(study.root, "mammocad", "import", tmp_path / "source", "--name", name)
+
+    with ThreadPoolExecutor() as users:
+        added, refused = sorted(users.map(import_as, "ab"), key=lambda done: done.returncode)
+    assert (added.returncode, refused.returncode) == (0, 1) and "the same picture" in refused.stderr
+    assert len(list((study.root / "data").iterdir())) == 1
 
 
 def test_one_class_stops_the_study_before_any_image_is_prepared(tmp_path):

@@ -1,15 +1,11 @@
 """The whole pipeline, through the real DVC and MLflow."""
 
-import base64
 import json
 import shutil
-import socket
-import subprocess
-import urllib.request
+import time
 
-import psutil
-import pytest
-from support.studies import REPOSITORY, SCRIPTS, command, stages_run, unactivated
+from support.servers import running
+from support.studies import REPOSITORY, SCRIPTS, stages_run, unactivated
 
 from mammocad.core.fingerprint import PACKAGE
 
@@ -113,30 +109,16 @@ def test_a_stage_called_by_hand_refuses_stale_inputs(study_copy):
     assert (study_copy.root / "models/dense/card.json").exists()
 
 
-def test_the_served_champion_answers_as_score_does(phantom_study):
-    image = min((phantom_study.root / "data/phantom/images").iterdir())
-    model = "models:/mammocad-dense@champion"
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    arguments = [SCRIPTS / "mlflow", "models", "serve", "-m", model, "--env-manager", "local", "--port", str(port)]
-    environment = unactivated()
-    environment["PATH"] = f"{SCRIPTS}:{environment['PATH']}"  # MLflow starts its server by name.
-    output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "encoding": "utf-8"}
-    with psutil.Popen(arguments, cwd=phantom_study.root, env=environment, **output) as server:
-        try:
-            scored = json.loads(
-                command(phantom_study.root, "mammocad", "score", image, "--model", model, "--json").stdout
-            )
-            assert any("Uvicorn running" in line for line in server.stdout)
-            body = json.dumps({"dataframe_records": [{"image": base64.b64encode(image.read_bytes()).decode()}]})
-            request = urllib.request.Request(
-                f"http://127.0.0.1:{port}/invocations", body.encode(), {"Content-Type": "application/json"}
-            )
-            with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=120) as response:
-                (served,) = json.load(response)["predictions"]
-        finally:
-            for process in (*server.children(recursive=True), server):
-                process.kill()
-    assert served["error"] is None
-    assert served["score"] == pytest.approx(scored["score"], abs=1e-3)
-    assert [finding["box"] for finding in served["findings"][:1]] == [f["box"] for f in scored["findings"][:1]]
+def test_killing_the_networks_training_changes_no_weight(phantom_study, study_copy):
+    for made in ("models/curriculum", "models/dense", ".dvc/cache/runs"):
+        shutil.rmtree(study_copy.root / made)
+    for model in ("curriculum", "dense"):
+        fits = study_copy.root / "work/scratch" / model / "fits"
+        for sign in ("*/checkpoints/[!.]*", "*/log.json"):
+            with running(SCRIPTS / "dvc", "repro", f"train@{model}", cwd=study_copy.root, env=unactivated()) as run:
+                while not any(fits.glob(sign)):
+                    assert run.poll() is None
+                    time.sleep(0.02)
+        assert not (study_copy.root / "models" / model).exists()
+        study_copy.run("dvc", "repro", f"train@{model}")
+    study_copy.run("diff", "--recursive", "models", phantom_study.root / "models")

@@ -24,12 +24,11 @@ def demo(
 ) -> None:
     """Write the synthetic phantom cohort into data/."""
     from mammocad.datasets.phantoms import DEFAULT_PATIENTS, write_phantoms
-    from mammocad.pipeline.scaffold import track_data
+    from mammocad.pipeline.scaffold import changing_data
 
     study = current_study()
-    with progress_bar() as progress:
+    with changing_data(study), progress_bar() as progress:
         dataset = write_phantoms(study.data, patients or DEFAULT_PATIENTS, seed, progress)
-    track_data(study)
     say(f"Wrote {len(dataset.cases)} synthetic images to {dataset.root}")
 
 
@@ -57,16 +56,15 @@ def import_(
 ) -> None:
     """Add a data set to data/, under DVC. Phantoms leave when real data arrives."""
     from mammocad.datasets.importing import import_dataset
-    from mammocad.pipeline.scaffold import track_data
+    from mammocad.pipeline.scaffold import changing_data
 
     study = current_study()
-    with progress_bar() as progress:
+    with changing_data(study), progress_bar() as progress:
         result = import_dataset(
             path, study.data, name, skip_unreadable=skip_unreadable, join_duplicates=join_duplicates, progress=progress
         )
     for problem in result.inspection.problems:
         warn(f"{'Left out' if problem.left_out else 'Warning'}: {problem}")
-    track_data(study)
     say(str(result))
 
 

@@ -10,13 +10,15 @@ from functools import partial
 from pathlib import PurePosixPath
 
 from mammocad.core.errors import UserError
+from mammocad.core.grouping import grouped
 from mammocad.core.records import Case, Lesion, LesionKind, Polygon
 from mammocad.datasets import cells
 from mammocad.datasets.dataset import Reading
-from mammocad.datasets.folder import IMAGE_ENDINGS, Folder
+from mammocad.datasets.folder import Folder
 from mammocad.datasets.masks import image_size, mask_outlines
-from mammocad.datasets.spreadsheet import Columns, Row, grouped, plain, read_table
+from mammocad.datasets.spreadsheet import Columns, Row, plain, read_table
 from mammocad.imaging.header import read_header
+from mammocad.imaging.source import IMAGE_ENDINGS
 
 Series = Mapping[str, Sequence[PurePosixPath]]
 

@@ -21,12 +21,11 @@ from mammocad.core.storage import atomic, digest
 from mammocad.datasets import manifest, shapes
 from mammocad.datasets.dataset import Dataset, Problem, labelled_by_breast
 from mammocad.datasets.duplicates import SIGNATURE_LENGTH, is_copy, likely_pairs, signature
-from mammocad.datasets.folder import IMAGE_ENDINGS
 from mammocad.datasets.privacy import revealing_ids
 from mammocad.datasets.store import IMAGES
 from mammocad.imaging.errors import naming
-from mammocad.imaging.limits import check_bytes
 from mammocad.imaging.read import read_mammogram
+from mammocad.imaging.source import IMAGE_ENDINGS, Source
 
 COARSE = PrepareSettings(pixel_mm=0.5)
 KEPT_DECODED = 128
@@ -129,12 +128,14 @@ def copy_problem(case: Case, copy: Case) -> Problem:
 def _check(
     root: Path, stage: Path | None, stored: Path | None, looks: Mapping[str, Look], private: bool, case: Case
 ) -> tuple[Case, Look, set[str]] | Problem:
+    path = root / case.path
     try:
         with naming(case.path):
-            check_bytes((root / case.path).stat().st_size)
-            content = (root / case.path).read_bytes()
+            # A film must decode without the .ics file beside it, as its copy will have to.
+            is_film = Source(path).format() == "ljpeg"
+            content = Source(path).content()
         case = replace(case, content=sha256(content).hexdigest())
-        look = looks.get(look_key(case)) or _look(case, content)
+        look = looks.get(look_key(case)) or _look(case, bytes(content) if is_film else path)
         case = replace(
             case,
             lesions=tuple(_clipped(lesion, look) for lesion in case.lesions),
@@ -146,11 +147,11 @@ def _check(
     if stage and not (stored and (stored / stored_path(case)).is_file()):
         with atomic(stage / stored_path(case)) as partial_file:
             partial_file.write_bytes(content)
-    return case, look, revealing_ids(case, content) if private else set()
+    return case, look, revealing_ids(case, Source(path)) if private else set()
 
 
-def _look(case: Case, content: bytes) -> Look:
-    mammogram = read_mammogram(content, COARSE, case.hints, name=case.path)
+def _look(case: Case, source: Path | bytes) -> Look:
+    mammogram = read_mammogram(source, COARSE, case.hints, name=case.path)
     frame, acquisition = mammogram.frame, mammogram.acquisition
     texture = signature(mammogram).tobytes().hex()
     return Look(look_key(case), frame.file_rows, frame.file_columns, acquisition.laterality, acquisition.view, texture)

@@ -8,11 +8,12 @@ from mammocad.core.errors import UserError
 from mammocad.core.records import FINDING_KINDS, Case, ReadHints
 from mammocad.datasets import cells, shapes
 from mammocad.datasets.dataset import Reading
-from mammocad.datasets.folder import IMAGE_ENDINGS, Folder, read_text
+from mammocad.datasets.folder import Folder, read_text
 from mammocad.datasets.masks import ASPECT_TOLERANCE, image_size
 from mammocad.datasets.overlay import parse_overlay
 from mammocad.imaging.errors import naming
 from mammocad.imaging.ics import Ics, parse_ics
+from mammocad.imaging.source import IMAGE_ENDINGS
 
 ICS = r"[A-Z][-_]\d+[-_]\d+\.ics"
 FILM = r"[A-Z]_\d+_\d+\.(LEFT|RIGHT)_(CC|MLO)"

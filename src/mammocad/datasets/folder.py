@@ -7,9 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
 from mammocad.core.errors import UserError
-
-IMAGE_ENDINGS = (".dcm", ".dicom", ".ljpeg", ".pgm", ".png", ".tif", ".tiff", ".jpg", ".jpeg")
-"""Where one picture is there in several forms, the earliest of these is read."""
+from mammocad.imaging.source import IMAGE_ENDINGS
 
 
 class Folder:

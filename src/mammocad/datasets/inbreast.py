@@ -7,11 +7,12 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from mammocad.core.errors import UserError
+from mammocad.core.grouping import grouped
 from mammocad.core.records import Case, Lesion, LesionKind, Point, ReadHints
 from mammocad.datasets import cells
 from mammocad.datasets.dataset import Reading
 from mammocad.datasets.folder import Folder, read_bytes
-from mammocad.datasets.spreadsheet import Columns, Row, agreed, grouped, plain, read_table
+from mammocad.datasets.spreadsheet import Columns, Row, agreed, plain, read_table
 
 HINTS = ReadHints(pixel_mm=0.07)
 TABLES = r"inbreast\.(csv|xls)"

@@ -9,12 +9,13 @@ from functools import cache, partial
 from pathlib import Path, PurePosixPath
 
 from mammocad.core.errors import UserError
+from mammocad.core.grouping import grouped
 from mammocad.core.records import Case, Lesion, LesionKind, ReadHints
 from mammocad.datasets import cells, shapes
 from mammocad.datasets.dataset import Problem, Reading, labelled_by_breast
 from mammocad.datasets.folder import Folder
 from mammocad.datasets.masks import image_size, mask_outlines
-from mammocad.datasets.spreadsheet import Columns, Row, agreed, grouped, read_table
+from mammocad.datasets.spreadsheet import Columns, Row, agreed, read_table
 
 NAME = "manifest"
 ENDINGS = r"\.(csv|tsv|xls)"

@@ -4,12 +4,13 @@ import re
 from collections.abc import Sequence
 
 from mammocad.core.errors import UserError
+from mammocad.core.grouping import grouped
 from mammocad.core.records import Case, Lesion, LesionKind, ReadHints
 from mammocad.datasets import cells, shapes
 from mammocad.datasets.dataset import Reading
 from mammocad.datasets.folder import Folder, read_text
 from mammocad.datasets.masks import image_size
-from mammocad.datasets.spreadsheet import Row, grouped
+from mammocad.datasets.spreadsheet import Row
 
 HINTS = ReadHints(pixel_mm=0.2)
 FILM = r"mdb\d{3}"

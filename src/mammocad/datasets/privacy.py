@@ -19,11 +19,11 @@ SHORTEST_INSIDE = 4
 """A shorter name counts only as a whole word of an id: "Li" is also in "clinic"."""
 
 
-def revealing_ids(case: Case, content: bytes) -> set[str]:
+def revealing_ids(case: Case, file: Source) -> set[str]:
     """Those of the case's image, patient and exam ids that hold something private from its DICOM header."""
-    if Source(content).format() != "dicom":
+    if file.format() != "dicom":
         return set()
-    header, _ = open_dicom(Source(content))
+    header, _ = open_dicom(file)
     name, accession, born = (
         str(header.get(key) or "") for key in ("PatientName", "AccessionNumber", "PatientBirthDate")
     )

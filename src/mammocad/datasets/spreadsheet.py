@@ -4,7 +4,6 @@ import csv
 import io
 import re
 import unicodedata
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -92,13 +91,6 @@ def read_table(path: Path, columns: Columns) -> list[Row]:
 def parse_table(text: str, name: str, columns: Columns) -> list[Row]:
     # The separator is the one under which the header is found, so a title row or decimal commas cannot mislead.
     return _rows(name, (_text_lines(text, separator, name) for separator in SEPARATORS), columns)
-
-
-def grouped(rows: Iterable[Row], key: Callable[[Row], T]) -> dict[T, list[Row]]:
-    groups = defaultdict(list)
-    for row in rows:
-        groups[key(row)].append(row)
-    return groups
 
 
 def agreed(rows: Sequence[Row], column: str, parse: Callable[[str], T]) -> T | None:

@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from mammocad.core.errors import UserError
+from mammocad.core.grouping import grouped
 from mammocad.core.records import Case, Lesion, LesionKind
 from mammocad.datasets import cells, shapes
 from mammocad.datasets.dataset import Reading
 from mammocad.datasets.folder import Folder
 from mammocad.datasets.masks import image_size
-from mammocad.datasets.spreadsheet import Columns, Row, grouped, read_table
+from mammocad.datasets.spreadsheet import Columns, Row, read_table
 
 BREASTS = "breast-level_annotations.csv"
 FINDINGS = "finding_annotations.csv"

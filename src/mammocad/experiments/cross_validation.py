@@ -48,7 +48,8 @@ class _Fit:
     def __call__(self, progress: Progress) -> _FitLog:
         log = self.folder / "log.json"
         if not log.exists():
-            trainer = self.family.trainer(self.overrides, self.folder / "checkpoints")
+            checkpoints = self.folder / "checkpoints"
+            trainer = self.family.trainer(self.overrides, checkpoints)
             fitted = trainer.fit(self.training, self.family.params.seed, progress)
             outcomes = [
                 Outcome(sample.case, trainer.predict(fitted.model, sample), sample.acquisition.pixel_mm)
@@ -58,6 +59,7 @@ class _Fit:
             (self.folder / WEIGHTS).mkdir(exist_ok=True)
             fitted.model.save(self.folder / WEIGHTS)
             write_json(log, _FitLog(fitted.curves, fitted.notes), _FitLog)
+            shutil.rmtree(checkpoints, ignore_errors=True)
         return read_json(log, _FitLog)
 
 

@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from mammocad.core.arrays import Mask
 from mammocad.imaging.picture import Grey
 
 Small = NDArray[np.float32]
-Mask = NDArray[np.bool_]
 
 
 def thumbnail(pixels: Grey, step_x: int, step_y: int) -> Small:

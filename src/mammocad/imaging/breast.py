@@ -12,9 +12,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from mammocad.core.arrays import Mask
 from mammocad.core.errors import UserError
 from mammocad.core.mammogram import Frame
-from mammocad.imaging.background import Mask, thumbnail
+from mammocad.imaging.background import thumbnail
 from mammocad.imaging.geometry import scaled_frame
 from mammocad.imaging.mask import (
     NO_BREAST,

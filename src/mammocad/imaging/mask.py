@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from mammocad.core.arrays import Mask
 from mammocad.core.errors import UserError
-from mammocad.imaging.background import Mask, Small, commonest_dark_level, exposed_area, otsu_level
+from mammocad.imaging.background import Small, commonest_dark_level, exposed_area, otsu_level
 
 NO_BREAST = "shows no breast against a plain background"
 

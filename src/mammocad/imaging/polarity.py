@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from mammocad.imaging.background import Mask, otsu_level, thumbnail
+from mammocad.core.arrays import Mask
+from mammocad.imaging.background import otsu_level, thumbnail
 from mammocad.imaging.mask import depth_in, largest_part
 from mammocad.imaging.picture import Grey
 

@@ -19,7 +19,8 @@ SIGNATURES: dict[Format, bytes] = {
     "ljpeg": rb"\xff\xd8\xff\xc3",
     "raster": rb"\x89PNG|\xff\xd8\xff|II[*+]\x00|MM\x00[*+]|P[2356]\s+[\d#]",
 }
-IMAGE_ENDINGS = {".dcm", ".dicom", ".ljpeg", ".png", ".jpg", ".jpeg", ".tif", ".tiff", ".pgm", ".ppm"}
+IMAGE_ENDINGS = (".dcm", ".dicom", ".ljpeg", ".pgm", ".png", ".tif", ".tiff", ".ppm", ".jpg", ".jpeg")
+"""Where a data set has one picture in several forms, the earliest of these is read."""
 
 
 @dataclass(frozen=True, slots=True)

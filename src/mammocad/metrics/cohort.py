@@ -1,25 +1,14 @@
 """Outcomes as the arrays that curves are made from."""
 
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from statistics import fmean
-from typing import TypeVar
 
 import numpy as np
 
+from mammocad.core.grouping import grouped
 from mammocad.core.records import FINDING_KINDS, Case, FindingKind, Outcome
 from mammocad.metrics.curves import Curve, Ranking
 from mammocad.metrics.matching import Matches, Target, match, overlap_rule
-
-T = TypeVar("T")
-K = TypeVar("K", bound=Hashable)
-
-
-def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
-    groups = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return dict(groups)
 
 
 def by_dataset(outcomes: Iterable[Outcome]) -> dict[str, list[Outcome]]:

@@ -1,6 +1,5 @@
 """The state from which killed training resumes."""
 
-import shutil
 import time
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -56,7 +55,3 @@ class Checkpoints:
                 for key, value in state.items()
             }
         return int(loop["step"]), loop["losses"]
-
-    def discard(self) -> None:
-        if self.folder and self.folder.exists():
-            shutil.rmtree(self.folder)

@@ -35,5 +35,5 @@ def for_scoring(network: N) -> N:
             in_order = isinstance(parent, nn.Sequential) or second == first.replace("conv", "bn")
             if in_order and type(convolution) is nn.Conv2d and type(norm) is nn.BatchNorm2d:
                 setattr(parent, first, fuse_conv_bn_eval(convolution, norm))
-                setattr(parent, second, nn.Identity())
+                setattr(parent, second, nn.Identity().eval())
     return frozen

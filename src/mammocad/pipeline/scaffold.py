@@ -2,9 +2,12 @@
 
 import subprocess
 import sysconfig
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from configobj import ConfigObj
+from filelock import FileLock
 
 from mammocad.core.errors import UserError
 from mammocad.core.storage import atomic
@@ -60,9 +63,13 @@ def _write_files(study: Study) -> None:
             partial.write_bytes(b"\n".join(lines) + b"\n")
 
 
-def track_data(study: Study) -> None:
-    dvc(study, "add", study.data.name)
-    _link_commands(study)
+@contextmanager
+def changing_data(study: Study) -> Iterator[None]:
+    """One change at a time, so that each is checked against the last, and then put under DVC."""
+    with FileLock(study.work / "data.lock"):
+        yield
+        dvc(study, "add", study.data.name)
+        _link_commands(study)
 
 
 def _link_commands(study: Study) -> None:

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from mammocad.core.grouping import grouped
 from mammocad.core.model import ModelName
 from mammocad.core.records import DatasetInfo, FindingKind, Outcome
 from mammocad.core.settings.evaluate import EvaluateSettings
 from mammocad.experiments.card import ModelCard
 from mammocad.metrics.bands import Band, bands_of
-from mammocad.metrics.cohort import Cohort, by_dataset, counted_kinds, grouped
+from mammocad.metrics.cohort import Cohort, by_dataset, counted_kinds
 from mammocad.metrics.reliability import Reliability, cross_fitted, reliability_of
 from mammocad.metrics.summary import Estimate
 

@@ -6,9 +6,9 @@ from itertools import accumulate
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from mammocad.core.grouping import grouped
 from mammocad.core.model import CurvePoint
 from mammocad.experiments.card import ModelCard
-from mammocad.metrics.cohort import grouped
 from mammocad.reporting.canvas import COLOURS, canvas
 
 REFIT = "refit"

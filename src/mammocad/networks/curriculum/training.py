@@ -59,7 +59,6 @@ class CurriculumTrainer:
         # Nothing kept these scales' lesion heads in step with their features.
         for index, tile_share in without_cell_loss:
             network.outline_by_classifier(index, tile_share)
-        loop.checkpoints.discard()
         return Fitted(CurriculumModel(network, schedule.layout), tuple(loop.curves), tuple(notes))
 
     def predict(self, model: CurriculumModel, sample: Sample) -> Prediction:

@@ -42,7 +42,6 @@ class DenseTrainer:
             if not (table["role"] == recipe.scale.kind).any():
                 network.outline_by_malignancy()
                 notes.append(unmarked_note(recipe.scale.kind, bool(recipe.mix.synthetic)))
-        loop.checkpoints.discard()
         model = DenseModel(nn.ModuleList(networks), [recipe.scale for recipe in recipes])
         return Fitted(model, tuple(loop.curves), tuple(notes))
 
