@@ -65,6 +65,8 @@ def test_a_block_runs(name, request, tmp_path):
         assert "is champion" in log
     elif "mammocad score" in script:
         assert "a.dcm" in log and (start.root / "results/breasts.csv").exists()
+    elif "mammocad inspect" in script:
+        assert "inbreast added" in log and "clinic-b added" in log
     else:
         assert "breast_auc" in log
 

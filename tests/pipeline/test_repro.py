@@ -110,15 +110,14 @@ def test_a_stage_called_by_hand_refuses_stale_inputs(study_copy):
 
 
 def test_killing_the_networks_training_changes_no_weight(phantom_study, study_copy):
-    for made in ("models/curriculum", "models/dense", ".dvc/cache/runs"):
-        shutil.rmtree(study_copy.root / made)
     for model in ("curriculum", "dense"):
+        train = ["repro", "--force", "--single-item", f"train@{model}"]
         fits = study_copy.root / "work/scratch" / model / "fits"
         for sign in ("*/checkpoints/[!.]*", "*/log.json"):
-            with running(SCRIPTS / "dvc", "repro", f"train@{model}", cwd=study_copy.root, env=unactivated()) as run:
+            with running(SCRIPTS / "dvc", *train, cwd=study_copy.root, env=unactivated()) as run:
                 while not any(fits.glob(sign)):
                     assert run.poll() is None
                     time.sleep(0.02)
         assert not (study_copy.root / "models" / model).exists()
-        study_copy.run("dvc", "repro", f"train@{model}")
+        study_copy.run("dvc", *train)
     study_copy.run("diff", "--recursive", "models", phantom_study.root / "models")
