@@ -72,7 +72,8 @@ def test_killing_each_stage_changes_no_result(unbroken, tmp_path):
 def test_writes_that_fail_half_way_change_no_result(unbroken, tmp_path):
     """A limit on file size fails a write as a full disk does, and needs no privileges."""
     study = emptied(unbroken, tmp_path / "study")
-    for stage, limit in (("prepare", 20_000), ("candidates", 4_000), ("train@cascade", 4_000), ("report", 20_000)):
+    limits = {"prepare": 20_000, "candidates": 4_000, "train@cascade": 4_000, "report": 20_000, "register": 100_000}
+    for stage, limit in limits.items():
         command = ["train", "cascade"] if "@" in stage else ["stage", stage]
         failed = subprocess.run(
             [SCRIPTS / "mammocad", *command],

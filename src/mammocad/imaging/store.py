@@ -1,5 +1,6 @@
 """Prepared images on disk: a .npy file each, and an index of their cases."""
 
+import io
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -87,8 +88,10 @@ def _prepare(job: tuple[Path, Case], data_folder: Path, settings: PrepareSetting
         mammogram = read_mammogram(data_folder / case.dataset / case.path, settings, case.hints)
     except UserError as error:
         return str(error)
+    content = io.BytesIO()  # NumPy's own error on a full disk does not name the cause.
+    np.save(content, mammogram.pixels)
     with atomic(path) as partial_file:
-        np.save(partial_file, mammogram.pixels)
+        partial_file.write_bytes(content.getbuffer())
     write_json(
         path.with_suffix(".json"), Geometry(mammogram.pixel_mm, mammogram.frame, mammogram.acquisition), Geometry
     )

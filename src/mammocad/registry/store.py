@@ -2,8 +2,9 @@
 
 import os
 import sqlite3
+import tempfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -54,28 +55,39 @@ class Store:
         os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "WARNING")
         from mlflow import MlflowClient
 
+        if self.database and not self.exists:
+            # MLflow can never again open a store whose tables it was stopped from making, so they are made aside.
+            with self._lock(), tempfile.TemporaryDirectory(dir=self.artifact_root) as folder, self.explained():
+                if not self.exists:
+                    draft = Path(folder, self.database.name)
+                    MlflowClient(_sqlite_uri(draft)).search_experiments()
+                    draft.rename(self.database)
         return MlflowClient(self.uri, os.environ.get("MLFLOW_REGISTRY_URI") or self.uri)
 
     @contextmanager
     def explained(self) -> Iterator[None]:
         """Turn a failure of the store into one line. The URI is left out, since it may hold a password."""
         from mlflow.exceptions import MlflowException
+        from sqlalchemy.exc import DBAPIError
 
         try:
             yield
-        except MlflowException as error:
-            cause = error.message.strip().splitlines()[0]
+        except (MlflowException, DBAPIError) as error:
+            cause = str(error).strip().splitlines()[0]
             raise UserError(f"{self.database or 'MLFLOW_TRACKING_URI'}: {cause}") from error
 
     @contextmanager
     def locked(self) -> Iterator["MlflowClient"]:
         """The client, for one writer at a time. The lock ends with its process, so a kill leaves none behind."""
+        client = self.client
+        with self._lock(), self.explained():
+            yield client
+
+    def _lock(self) -> AbstractContextManager[object]:
         from filelock import FileLock
 
-        client = self.client
         self.artifact_root.mkdir(parents=True, exist_ok=True)
-        with FileLock(self.artifact_root / "registry.lock", is_singleton=True), self.explained():
-            yield client
+        return FileLock(self.artifact_root / "registry.lock", is_singleton=True)
 
     def query(self, statement: str, *values: object) -> list[tuple[str, ...]]:
         """Rows from a SQLite store, read without MLflow; none if it has no such table yet."""
@@ -127,10 +139,13 @@ def open_store(root: Path) -> Store:
     if not uri.startswith(SQLITE):
         return Store(uri, study, None)
     database = (study / unquote(uri.removeprefix(SQLITE).partition("?")[0])).resolve()
-    escaped = database.as_posix().replace("%", "%25").replace("?", "%3F")
-    store = Store(f"{SQLITE}{escaped}", database.parent, database)
+    store = Store(_sqlite_uri(database), database.parent, database)
     store.follow_move()
     return store
+
+
+def _sqlite_uri(database: Path) -> str:
+    return SQLITE + database.as_posix().replace("%", "%25").replace("?", "%3F")
 
 
 def _lasting_root(root: Path) -> Path:
