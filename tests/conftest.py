@@ -27,5 +27,11 @@ def phantom_study(tmp_path_factory, worker_id):
 
 
 @pytest.fixture
+def one_worker(monkeypatch):
+    """On a few small images, starting workers takes longer than their work."""
+    monkeypatch.setenv("MAMMOCAD_JOBS", "1")
+
+
+@pytest.fixture
 def study_copy(phantom_study, tmp_path):
     return phantom_study.copy_to(tmp_path / "moved study")

@@ -11,6 +11,7 @@ from support.layouts import write_ddsm, write_inbreast, write_manifest, write_mi
 from support.manual import PAGES, blocks
 from support.studies import CASCADE_ONLY, REPOSITORY, SCRIPTS, StudyFolder, stages_run
 
+pytestmark = pytest.mark.usefixtures("one_worker")
 DOWNLOADS = {
     "~/downloads/INbreast": write_inbreast,
     "~/downloads/mini-MIAS": write_mias,

@@ -4,7 +4,7 @@ from safetensors.torch import save_file
 from mammocad.networks.curriculum.inception import BACKBONE
 
 
-def test_the_ablation_gives_the_papers_five_rows(study_copy, tmp_path):
+def test_the_ablation_gives_the_papers_five_rows(study_copy, tmp_path, one_worker):
     study_copy.set("curriculum.effort", 0.02)
     study_copy.set("split.method", "holdout")
     study_copy.set("split.test_fraction", 0.2)

@@ -10,6 +10,7 @@ import pytest
 from support.layouts import WRITERS, write_manifest
 from support.studies import CASCADE_ONLY, SMALL, StudyFolder, command, stages_run
 
+pytestmark = pytest.mark.usefixtures("one_worker")
 PLANTED = {"PatientName": "Zyxwenko^Quirilla", "PatientBirthDate": "19370412", "AccessionNumber": "ACC7719ZQ"}
 
 

@@ -69,7 +69,7 @@ def test_killing_each_stage_changes_no_result(unbroken, tmp_path):
     assert_ends_the_same(study, unbroken)
 
 
-def test_writes_that_fail_half_way_change_no_result(unbroken, tmp_path):
+def test_writes_that_fail_half_way_change_no_result(unbroken, tmp_path, one_worker):
     """A limit on file size fails a write as a full disk does, and needs no privileges."""
     study = emptied(unbroken, tmp_path / "study")
     limits = {"prepare": 20_000, "candidates": 4_000, "train@cascade": 4_000, "report": 20_000, "register": 100_000}
@@ -87,7 +87,7 @@ def test_writes_that_fail_half_way_change_no_result(unbroken, tmp_path):
     assert_ends_the_same(study, unbroken)
 
 
-def test_a_wheel_works_outside_the_checkout(tmp_path):
+def test_a_wheel_works_outside_the_checkout(tmp_path, one_worker):
     """The environment borrows the libraries of this one, but not the checkout."""
     subprocess.run(
         [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=REPOSITORY, check=True
