@@ -51,6 +51,7 @@ def test_the_wide_resnet_has_the_papers_shape_and_the_cost_that_budgets_assume(b
 def test_leaving_out_the_patch_stages_keeps_the_budget():
     whole, without = (schedule_for(CurriculumSettings(lesion_pretraining=each), "two-core") for each in (True, False))
     assert without.whole_image[0][0] * without.multiply_adds_an_image == pytest.approx(whole.multiply_adds, rel=0.01)
+    assert without.multiply_adds == pytest.approx(whole.multiply_adds, rel=0.01)
 
 
 @settings(derandomize=True, deadline=None)

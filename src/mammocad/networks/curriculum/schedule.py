@@ -89,7 +89,8 @@ class Schedule:
         """The same budget, all of it spent on whole images."""
         steps = round(self.multiply_adds / self.multiply_adds_an_image)
         rate = self.whole_image[0][1] if self.method == "rmsprop" else self.learning_rate / 10
-        return replace(self, whole_image=((steps, rate),), validations=max(4, self.validations))
+        lessons = tuple(replace(each, detection=(), malignancy=0) for each in self.lessons)
+        return replace(self, lessons=lessons, whole_image=((steps, rate),), validations=max(4, self.validations))
 
 
 PAPER_DETECTION = ((50 * 10_000, 0.5), (125 * 15_000, 0.25))
