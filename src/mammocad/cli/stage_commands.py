@@ -55,7 +55,7 @@ def evaluate(
 ) -> None:
     """Measure the study's models out of fold or, with --data, a registered model on another data set."""
     if data is not None:
-        from mammocad.cli.registry_commands import evaluate_registered
+        from mammocad.cli.evaluate_command import evaluate_registered
 
         evaluate_registered(data, model, name, as_json, skip_unreadable)
     elif model is not None or name is not None:

@@ -4,7 +4,6 @@ import shutil
 import warnings
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pydantic import TypeAdapter
 
@@ -17,10 +16,8 @@ from mammocad.metrics.calibration import Calibration
 from mammocad.registry.bundle import BUNDLE, CALIBRATION, FORMAT_VERSION, MANIFEST, ROSTER, Manifest
 from mammocad.registry.code import copy_renamed, requirements, scoring_files
 from mammocad.registry.roster import Roster
+from mammocad.registry.signature import signature
 from mammocad.registry.tracking import Metrics
-
-if TYPE_CHECKING:
-    from mlflow.models import ModelSignature
 
 SCRIPT = Path(__file__).with_name("pyfunc_model.py")
 
@@ -70,7 +67,7 @@ def save_pyfunc(model_folder: Path, manifest: Manifest, calibration: Calibration
         python_model=str(package / SCRIPT.relative_to(PACKAGE)),
         artifacts={BUNDLE: bundle.as_uri()},
         code_paths=[str(package)],
-        signature=_signature(),
+        signature=signature(),
         pip_requirements=requirements(manifest.model),
         metadata={"format_version": manifest.format_version, "synthetic": manifest.synthetic},
     )
@@ -79,37 +76,3 @@ def save_pyfunc(model_folder: Path, manifest: Manifest, calibration: Calibration
 
 def _code_files(model: str) -> list[Path]:
     return [*scoring_files(model), SCRIPT]
-
-
-def _signature() -> "ModelSignature":
-    """`image` is text, not binary: the server would fail a whole request for one row of bad base64."""
-    from mlflow.models import ModelSignature
-    from mlflow.types.schema import Array, ColSpec, DataType, Object, Property, Schema
-
-    text, number, flag = DataType.string, DataType.double, DataType.boolean
-    finding: dict[str, DataType | Array] = {
-        "kind": text,
-        "score": number,
-        "malignancy": number,
-        "marked": flag,
-        "box": Array(number),
-        "outline": Array(Array(number)),
-    }
-    answer: dict[str, DataType | Array] = {
-        **dict.fromkeys(("file", "error", "error_kind"), text),
-        "score": number,
-        **dict.fromkeys(("laterality", "view"), text),
-        "pixel_mm": number,
-        "pixel_mm_source": text,
-        "findings": Array(Object([Property(name, kind, name != "malignancy") for name, kind in finding.items()])),
-        "model": text,
-        "synthetic": flag,
-        "warning": text,
-    }
-    inputs = [
-        ColSpec(text, "image"),
-        ColSpec(number, "pixel_mm", required=False),
-        ColSpec(text, "file", required=False),
-    ]
-    outputs = [ColSpec(kind, name, required=False) for name, kind in answer.items()]
-    return ModelSignature(Schema([*inputs]), Schema([*outputs]))
