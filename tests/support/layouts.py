@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
+import openpyxl
 import xlwt
 from pydicom.uid import generate_uid
 from support.images import ljpeg
@@ -53,6 +54,18 @@ def save_table(path, rows, delimiter=","):
         writer = csv.DictWriter(file, list({column: None for row in rows for column in row}), delimiter=delimiter)
         writer.writeheader()
         writer.writerows(rows)
+
+
+def save_workbook(path, **sheets):
+    """Each sheet is a list of rows. The workbook is returned, to be changed and saved again."""
+    workbook = openpyxl.Workbook()
+    workbook.remove(workbook.active)
+    for name, rows in sheets.items():
+        sheet = workbook.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    workbook.save(new_file(path))
+    return workbook
 
 
 def mask_of(lesion, shape):

@@ -22,18 +22,18 @@ from mammocad.imaging.source import IMAGE_ENDINGS
 
 Series = Mapping[str, Sequence[PurePosixPath]]
 
-TABLES = r"(mass|calc)_case_description_(train|test)_set.*\.csv"
+TABLES = r"(mass|calc)_case_description_(train|test)_set.*"
 VIEW = ("patient_id", "left or right breast", "image view")
 IMAGE, CROP, MASK = "image file path", "cropped image file path", "ROI mask file path"
 COLUMNS = Columns((*VIEW, "abnormality type", "pathology", IMAGE, CROP, MASK), ("breast density",))
 
 
 def recognise(folder: Folder) -> bool:
-    return bool(folder.matching(TABLES))
+    return bool(folder.tables(TABLES))
 
 
 def read(folder: Folder, reading: Reading) -> None:
-    tables = {file.name.lower(): file for file in reversed(folder.matching(TABLES))}
+    tables = {file.stem.lower(): file for file in reversed(folder.tables(TABLES))}
     rows = [row for name in sorted(tables, reverse=True) for row in read_table(folder.root / tables[name], COLUMNS)]
     tested, trained = ({row.text("patient_id") for row in rows if _is_test(row) == side} for side in (True, False))
     if shared := tested & trained:
@@ -50,7 +50,7 @@ def read(folder: Folder, reading: Reading) -> None:
 
 
 def _is_test(row: Row) -> bool:
-    return "_test_" in row.table.lower()
+    return "_description_test_" in row.table.lower()
 
 
 def _series(row: Row, column: str) -> str:

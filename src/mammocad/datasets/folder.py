@@ -9,6 +9,9 @@ from pathlib import Path, PurePosixPath
 from mammocad.core.errors import UserError
 from mammocad.imaging.source import IMAGE_ENDINGS
 
+WORKBOOK_ENDINGS = (".xlsx", ".xlsm", ".xls", ".ods")
+TABLE_ENDINGS = (".csv", ".tsv", *WORKBOOK_ENDINGS)
+
 
 class Folder:
     """`files` are relative to `root`, the shallowest first. Hidden files and archive litter are passed over."""
@@ -27,6 +30,11 @@ class Folder:
         """The files whose whole name fits a regular expression."""
         fits = re.compile(pattern, re.IGNORECASE).fullmatch
         return [file for file in self.files if fits(file.name)]
+
+    def tables(self, stem: str) -> list[PurePosixPath]:
+        """The tables whose name before the ending fits a regular expression: the shallowest first, then text first."""
+        files = self.matching(f"({stem})({'|'.join(map(re.escape, TABLE_ENDINGS))})")
+        return sorted(files, key=lambda file: (len(file.parts), TABLE_ENDINGS.index(file.suffix.lower())))
 
     def image(self, *stems: str, parent: str | None = None) -> PurePosixPath | None:
         """The picture with one of these names, under any usual ending, in a folder called `parent` if one is given."""

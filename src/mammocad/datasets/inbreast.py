@@ -15,18 +15,18 @@ from mammocad.datasets.folder import Folder, read_bytes
 from mammocad.datasets.spreadsheet import Columns, Row, agreed, plain, read_table
 
 HINTS = ReadHints(pixel_mm=0.07)
-TABLES = r"inbreast\.(csv|xls)"
+TABLES = "inbreast"
 IMAGE_NAME = r"(\d+)_([^_]+)_MG_([LR])_([A-Z]+)_ANON(\.dcm|\.dicom)?"
 FLAGS: dict[str, LesionKind] = {"Micros": "calcification", "Distortion": "distortion", "Asymmetry": "asymmetry"}
 COLUMNS = Columns(("File Name", "Bi-Rads", "Acquisition date"), ("ACR", *FLAGS))
 
 
 def recognise(folder: Folder) -> bool:
-    return bool(folder.matching(TABLES) or folder.matching(IMAGE_NAME))
+    return bool(folder.tables(TABLES) or folder.matching(IMAGE_NAME))
 
 
 def read(folder: Folder, reading: Reading) -> None:
-    tables = folder.matching(TABLES)
+    tables = folder.tables(TABLES)
     if not tables:
         raise UserError(f"{folder.root}: INbreast's images are here, but neither INbreast.csv nor INbreast.xls")
     rows = [row for table in tables for row in read_table(folder.root / table, COLUMNS)]

@@ -44,7 +44,7 @@ def read_dataset(path: Path, name: str | None = None, progress: Progress = silen
     if not path.exists():
         raise UserError(f"{path}: no such file or folder")
     if path.is_file():
-        return _read_manifest(path, name, progress)
+        return _read_manifest(path, name, Reading(progress))
     if is_stored(path):
         return load_dataset(path, name)
     folder = Folder(path)
@@ -59,16 +59,17 @@ def read_dataset(path: Path, name: str | None = None, progress: Progress = silen
         info = DatasetInfo(name or layout.name, layout.name, label=layout.label, credit=layout.credit)
         return _finished(info, path, reading)
     tables = tables or manifest.tables(folder, stem=".*")
-    if len(tables) > 1:
+    if len({table.stem for table in tables}) > 1:
         raise UserError(f"{path}: holds {len(tables)} tables; give the path of the one that is the manifest")
     if not tables:
         known = ", ".join(layout.name for layout in LAYOUTS)
         raise UserError(f"{path}: not a known layout ({known}), and no manifest.csv with columns path, patient, label")
-    return _read_manifest(path / tables[0], name, progress)
+    # A workbook often lies beside the text that was exported from it.
+    others = [Problem(str(table), f"not read, since {tables[0]} is; give its path to read it") for table in tables[1:]]
+    return _read_manifest(path / tables[0], name, Reading(progress, problems=others))
 
 
-def _read_manifest(table: Path, name: str | None, progress: Progress) -> Dataset:
-    reading = Reading(progress)
+def _read_manifest(table: Path, name: str | None, reading: Reading) -> Dataset:
     manifest.read(table, reading)
     return _finished(DatasetInfo(name or manifest.NAME, manifest.NAME), table.parent, reading)
 

@@ -15,10 +15,9 @@ from mammocad.datasets import cells, shapes
 from mammocad.datasets.dataset import Problem, Reading, labelled_by_breast
 from mammocad.datasets.folder import Folder
 from mammocad.datasets.masks import image_size, mask_outlines
-from mammocad.datasets.spreadsheet import Columns, Row, agreed, read_table
+from mammocad.datasets.spreadsheet import Columns, Row, agreed, has_columns, read_table
 
 NAME = "manifest"
-ENDINGS = r"\.(csv|tsv|xls)"
 CORNERS = ("x0", "y0", "x1", "y1")
 COLUMNS = Columns(
     ("path", "patient", "label"),
@@ -42,7 +41,11 @@ COLUMNS = Columns(
 
 
 def tables(folder: Folder, stem: str = NAME) -> list[PurePosixPath]:
-    return [file for file in folder.matching(stem + ENDINGS) if len(file.parts) == 1]
+    """The folder's own tables that may be its manifest. Tables of other things yield to those with its columns."""
+    files = [file for file in folder.tables(stem) if len(file.parts) == 1]
+    if len(files) < 2:
+        return files
+    return [file for file in files if has_columns(folder.root / file, COLUMNS)] or files
 
 
 def read(table: Path, reading: Reading) -> None:

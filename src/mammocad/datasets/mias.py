@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
 from mammocad.core.errors import UserError
 from mammocad.core.grouping import grouped
 from mammocad.core.records import Case, Lesion, LesionKind, ReadHints
 from mammocad.datasets import cells, shapes
 from mammocad.datasets.dataset import Reading
-from mammocad.datasets.folder import Folder, read_text
+from mammocad.datasets.folder import WORKBOOK_ENDINGS, Folder, read_text
 from mammocad.datasets.masks import image_size
 from mammocad.datasets.spreadsheet import Row
+from mammocad.datasets.workbook import read_sheets
 
 HINTS = ReadHints(pixel_mm=0.2)
 FILM = r"mdb\d{3}"
@@ -30,10 +32,10 @@ def recognise(folder: Folder) -> bool:
 
 
 def read(folder: Folder, reading: Reading) -> None:
-    tables = folder.named("Info.txt")
+    tables = folder.named("Info.txt") + folder.tables("Info")
     if not tables:
         raise UserError(f"{folder.root}: mini-MIAS films are here, but not their Info.txt")
-    films = grouped(parse_info(read_text(folder.root / tables[0])), lambda row: row.text("film").lower())
+    films = grouped(_read_info(folder.root / tables[0]), lambda row: row.text("film").lower())
     for stray in folder.matching(rf"{FILM}\.\w+"):
         if stray.stem.lower() not in films:
             reading.warn(str(stray), "not in Info.txt, so it has no label and is not used")
@@ -45,13 +47,20 @@ def read(folder: Folder, reading: Reading) -> None:
             reading.cases.append(film_case(rows, str(file), image_size(folder.root / file)[0]))
 
 
-def parse_info(text: str) -> list[Row]:
+def _read_info(path: Path) -> list[Row]:
+    if path.suffix.lower() not in WORKBOOK_ENDINGS:
+        return parse_info(read_text(path), path.name)
+    sheets = ("\n".join(map(" ".join, rows)) for rows in read_sheets(path).values())
+    return [row for sheet in sheets for row in parse_info(sheet, path.name)]
+
+
+def parse_info(text: str, name: str = "Info.txt") -> list[Row]:
     """The table's rows, from among the prose that some copies have around it."""
     rows = []
     for number, line in enumerate(text.splitlines(), 1):
         words = re.findall(r'[^\s,;"|]+', re.sub(r"\*.*", "", line))
         if words and re.fullmatch(FILM, words[0], re.IGNORECASE) and all(len(word) == 1 for word in words[1:2]):
-            rows.append(Row("Info.txt", number, dict(zip(COLUMNS, words, strict=False))))
+            rows.append(Row(name, number, dict(zip(COLUMNS, words, strict=False))))
     return rows
 
 

@@ -5,8 +5,8 @@ from pathlib import PurePosixPath
 from mammocad.core.records import Case
 from mammocad.datasets import cells
 from mammocad.datasets.dataset import Reading
-from mammocad.datasets.folder import Folder, read_bytes
-from mammocad.datasets.spreadsheet import Columns, read_table
+from mammocad.datasets.folder import Folder
+from mammocad.datasets.spreadsheet import Columns, has_columns, read_table
 
 COLUMNS = Columns(("patient_id", "image_id", "laterality", "cancer"), ("view", "density"))
 
@@ -36,4 +36,4 @@ def read(folder: Folder, reading: Reading) -> None:
 
 def _tables(folder: Folder) -> list[PurePosixPath]:
     """Many folders have a train.csv. This one names the machine of each image."""
-    return [file for file in folder.named("train.csv") if b"machine" in read_bytes(folder.root / file)[:2000].lower()]
+    return [file for file in folder.tables("train") if has_columns(folder.root / file, Columns(("machine_id",)))]

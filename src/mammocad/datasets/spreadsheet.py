@@ -4,17 +4,16 @@ import csv
 import io
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
-import xlrd
-
 from mammocad.core.errors import UserError
-from mammocad.datasets.folder import read_bytes, read_text
+from mammocad.datasets.folder import WORKBOOK_ENDINGS, read_text
+from mammocad.datasets.workbook import read_sheets
 
 T = TypeVar("T")
 Lines = Iterable[tuple[int, list[str]]]
@@ -22,6 +21,7 @@ Lines = Iterable[tuple[int, list[str]]]
 SEPARATORS = ",;\t|"
 HEADER_WITHIN = 30
 NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "-", "–", "—"})
+FORMULA_ERRORS = frozenset({"#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"})
 
 
 def plain(text: str) -> str:
@@ -81,16 +81,40 @@ class Columns:
         return [name for name in self.required if name not in names]
 
 
+@dataclass(frozen=True, slots=True)
+class _Table:
+    name: str
+    header: list[str]
+    body: Lines
+
+
 def read_table(path: Path, columns: Columns) -> list[Row]:
-    """The rows under the first line that names the required columns. Blank rows and repeated headers are dropped."""
-    if path.suffix.lower() == ".xls":
-        return _rows(path.name, [_sheet_lines(path)], columns)
-    return parse_table(read_text(path), path.name, columns)
+    """The rows under the first line that names the required columns. Blank rows and repeated headers are dropped.
+
+    Of a workbook's sheets, the one with those columns is read.
+    """
+    if path.suffix.lower() not in WORKBOOK_ENDINGS:
+        return parse_table(read_text(path), path.name, columns)
+    sheets = _sheets(path)
+    tables = list(_tables(path.name, sheets, columns))
+    # A second sheet may be more images or an outdated copy, and nothing tells which.
+    if len(tables) > 1:
+        names = " and ".join(table.name.removeprefix(f"{path.name}, ") for table in tables)
+        raise UserError(f"{path.name}: {names} each hold such a table; put all rows on one, or hide the others")
+    return _rows(tables[0], columns)
 
 
 def parse_table(text: str, name: str, columns: Columns) -> list[Row]:
-    # The separator is the one under which the header is found, so a title row or decimal commas cannot mislead.
-    return _rows(name, (_text_lines(text, separator, name) for separator in SEPARATORS), columns)
+    return _rows(next(_tables(name, _separated(text, name), columns)), columns)
+
+
+def has_columns(path: Path, columns: Columns) -> bool:
+    """Whether the file can be read as a table and names the required columns."""
+    with suppress(UserError):
+        is_workbook = path.suffix.lower() in WORKBOOK_ENDINGS
+        next(_tables(path.name, _sheets(path) if is_workbook else _separated(read_text(path), path.name), columns))
+        return True
+    return False
 
 
 def agreed(rows: Sequence[Row], column: str, parse: Callable[[str], T]) -> T | None:
@@ -114,47 +138,51 @@ def _text_lines(text: str, separator: str, name: str) -> Lines:
         raise UserError(f"{name}, line {line}: a quotation mark is left open or out of place") from error
 
 
-def _sheet_lines(path: Path) -> Lines:
-    content = read_bytes(path)
-    try:
-        sheet = xlrd.open_workbook(file_contents=content, logfile=io.StringIO()).sheet_by_index(0)
-    except Exception as error:  # xlrd lets every kind of error out of a damaged file
-        raise UserError(f"{path.name}: not a readable Excel 97 workbook") from error
+def _separated(text: str, name: str) -> list[tuple[str, Lines]]:
+    """The separator is the one under which the header is found, so a title row or decimal commas cannot mislead."""
+    return [(name, _text_lines(text, separator, name)) for separator in SEPARATORS]
+
+
+def _sheets(path: Path) -> list[tuple[str, Lines]]:
+    sheets = {name: rows for name, rows in read_sheets(path).items() if rows}
     return [
-        (index + 1, [f"{cell:.15g}" if isinstance(cell, float) else str(cell) for cell in sheet.row_values(index)])
-        for index in range(sheet.nrows)
+        (f"{path.name}, sheet {name!r}" if len(sheets) > 1 else path.name, enumerate(rows, 1))
+        for name, rows in sheets.items()
     ]
 
 
-def _rows(name: str, readings: Iterable[Lines], columns: Columns) -> list[Row]:
+def _tables(file: str, readings: Iterable[tuple[str, Lines]], columns: Columns) -> Iterator[_Table]:
+    """The named readings of a file that have the required columns: at least one, or an error."""
     fewest = list(columns.required)
-    for lines in readings:
+    for name, lines in readings:
         filled = ((number, cells) for number, cells in lines if "".join(cells).strip())
-        header = None
         with suppress(UserError):  # quotation marks are out of place under any separator but the right one
             for _, cells in islice(filled, HEADER_WITHIN):
-                fewest = min(fewest, columns.missing(cells), key=len)
-                if not fewest:
-                    header = cells
+                missing = columns.missing(cells)
+                fewest = min(fewest, missing, key=len)
+                if not missing:
+                    yield _Table(name, cells, filled)
                     break
-        if header:
-            return _body(name, columns.names(header), header, filled)
-    raise UserError(f"{name}: no column named {', '.join(fewest)}")
+    if fewest:
+        raise UserError(f"{file}: no column named {', '.join(fewest)}")
 
 
-def _body(name: str, names: Sequence[str | None], header: Sequence[str], lines: Lines) -> list[Row]:
+def _rows(table: _Table, columns: Columns) -> list[Row]:
+    name, header, names = table.name, table.header, columns.names(table.header)
     if twice := next((column for column in names if column and names.count(column) > 1), None):
         raise UserError(f"{name}: two columns stand for {twice}; rename or remove one")
     unused = tuple(
         heading.strip() for column, heading in zip(names, header, strict=True) if not column and plain(heading)
     )
     rows = []
-    for number, cells in lines:
+    for number, cells in table.body:
         if cells == header:
             continue
         if "".join(cells[len(names) :]).strip():
             raise UserError(f"{name}, line {number}: more cells than columns; quote values that hold the separator")
         values = {column: _tidy(cell) for column, cell in zip(names, cells, strict=False) if column}
+        if broken := FORMULA_ERRORS.intersection(values.values()):
+            raise UserError(f"{name}, line {number}: a formula gives {min(broken)}; mend it in the spreadsheet")
         if any(values.values()):
             rows.append(Row(name, number, values, unused))
     if not rows:

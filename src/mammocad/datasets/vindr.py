@@ -13,8 +13,8 @@ from mammocad.datasets.folder import Folder
 from mammocad.datasets.masks import image_size
 from mammocad.datasets.spreadsheet import Columns, Row, read_table
 
-BREASTS = "breast-level_annotations.csv"
-FINDINGS = "finding_annotations.csv"
+BREASTS = "breast-level_annotations"
+FINDINGS = "finding_annotations"
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
 BREAST_COLUMNS = Columns(
     ("study_id", "image_id", "laterality", "breast_birads"), ("view_position", "breast_density", "split")
@@ -24,19 +24,19 @@ KINDS: tuple[LesionKind, ...] = ("mass", "calcification", "asymmetry", "distorti
 
 
 def recognise(folder: Folder) -> bool:
-    return bool(folder.named(BREASTS) or folder.named(FINDINGS))
+    return bool(folder.tables(BREASTS) or folder.tables(FINDINGS))
 
 
 def read(folder: Folder, reading: Reading) -> None:
-    if not folder.named(BREASTS):
-        raise UserError(f"{folder.root}: VinDr-Mammo's {BREASTS} is missing")
-    rows = read_table(folder.root / folder.named(BREASTS)[0], BREAST_COLUMNS)
+    if not folder.tables(BREASTS):
+        raise UserError(f"{folder.root}: VinDr-Mammo's {BREASTS}.csv is missing")
+    rows = read_table(folder.root / folder.tables(BREASTS)[0], BREAST_COLUMNS)
     finding_rows = [
-        row for file in folder.named(FINDINGS)[:1] for row in read_table(folder.root / file, FINDING_COLUMNS)
+        row for file in folder.tables(FINDINGS)[:1] for row in read_table(folder.root / file, FINDING_COLUMNS)
     ]
     findings = grouped(finding_rows, lambda row: row.text("image_id"))
     if not findings:
-        reading.warn(FINDINGS, "not found, so the images have labels but no marks")
+        reading.warn(f"{FINDINGS}.csv", "not found, so the images have labels but no marks")
     for row in rows:
         with reading.attempt(row.place):
             study, image = row.need("study_id", str), row.need("image_id", str)
