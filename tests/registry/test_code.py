@@ -13,7 +13,7 @@ from support.registry import MAMMOCAD, cli, json_lines, mammocad
 from mammocad.core.errors import UserError
 from mammocad.core.fingerprint import PACKAGE
 from mammocad.core.model import MODEL_NAMES
-from mammocad.registry.code import requirements, scoring_files
+from mammocad.registry.code import copy_renamed, requirements, scoring_files
 from mammocad.registry.locate import locate
 from mammocad.registry.packaging import SCRIPT
 
@@ -73,3 +73,26 @@ def test_scoring_with_a_cascade_imports_nothing_heavy_that_it_can_do_without(pha
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "pydicom" in imported and not imported.intersection({"mlflow", "torch", "pandas", "matplotlib"})
+
+
+def test_a_logged_copy_imports_from_its_own_package_in_every_form(tmp_path):
+    code = """
+"é"; from mammocad.a import (
+    one,
+)
+import os, mammocad.a
+import mammocad.a as other
+
+def late():
+    from mammocad import a
+    from . import a as near
+    return a is near is other is mammocad.a, one, a.__name__
+
+print(*late(), '''
+from mammocad.a import text''')
+"""
+    (tmp_path / "source.py").write_text(code, encoding="utf-8")
+    copy_renamed(tmp_path / "source.py", tmp_path / "logged/b.py", "logged")
+    (tmp_path / "logged/a.py").write_text("one = 1")
+    done = subprocess.run([sys.executable, "-m", "logged.b"], cwd=tmp_path, capture_output=True, text=True)
+    assert done.stdout == "True 1 logged.a \nfrom mammocad.a import text\n", done.stderr

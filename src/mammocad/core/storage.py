@@ -11,6 +11,9 @@ from pydantic import TypeAdapter
 
 T = TypeVar("T")
 
+DIGEST_PATTERN = "[0-9a-f]" * 32
+"""Matches, in a glob, what `digest` returns."""
+
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:

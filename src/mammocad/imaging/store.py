@@ -13,9 +13,9 @@ from mammocad.core.fingerprint import code_fingerprint
 from mammocad.core.mammogram import Acquisition, Frame, Sample
 from mammocad.core.parallel import parallel_map
 from mammocad.core.progress import Progress, silent
-from mammocad.core.records import Case
+from mammocad.core.records import Case, ReadHints
 from mammocad.core.settings.prepare import PrepareSettings
-from mammocad.core.storage import atomic, digest, file_digest, read_json, write_json
+from mammocad.core.storage import DIGEST_PATTERN, atomic, digest, file_digest, read_json, write_json
 from mammocad.core.tables import read_records, write_records
 from mammocad.imaging.errors import naming
 
@@ -41,12 +41,11 @@ def prepare_samples(
     """
     paths = [folder / IMAGES / f"{_key(case, data_folder, settings)}.npy" for case in cases]
     missing = {
-        path: case
+        path: (path, data_folder / case.dataset / case.path, case.hints)
         for path, case in zip(paths, cases, strict=True)
         if not (path.exists() and path.with_suffix(".json").exists())
     }
-    job = partial(_prepare, data_folder=data_folder, settings=settings)
-    results = parallel_map(job, list(missing.items()), "Preparing images", progress)
+    results = parallel_map(partial(_prepare, settings=settings), list(missing.values()), "Preparing images", progress)
     if problems := [problem for problem in results if problem]:
         raise UserError("\n".join([f"{len(problems)} of {len(cases)} images cannot be read:", *problems]))
 
@@ -56,9 +55,11 @@ def prepare_samples(
         index.append(Sample(case, Path(path.name), geometry.pixel_mm, geometry.frame, geometry.acquisition))
     write_records(folder / INDEX, index, Sample)
     keys = {path.stem for path in paths}
-    for path in (folder / IMAGES).glob("*"):
+    for path in (folder / IMAGES).glob(f"{DIGEST_PATTERN}.*"):
         if path.stem not in keys:
             path.unlink()
+    for path in (folder / IMAGES).glob(".partial-*"):
+        path.unlink()
     return _located(index, folder)
 
 
@@ -66,6 +67,11 @@ def load_samples(folder: Path) -> list[Sample]:
     if not (folder / INDEX).exists():
         raise UserError(f"{folder}: holds no prepared images; run `dvc repro` first")
     return _located(read_records(folder / INDEX, Sample), folder)
+
+
+def is_current(sample: Sample, data_folder: Path, settings: PrepareSettings) -> bool:
+    """Whether these settings and the present code are the ones that prepared the sample."""
+    return sample.pixels_path.stem == _key(sample.case, data_folder, settings)
 
 
 def _located(index: list[Sample], folder: Path) -> list[Sample]:
@@ -76,16 +82,16 @@ def _key(case: Case, data_folder: Path, settings: PrepareSettings) -> str:
     path = data_folder / case.dataset / case.path
     with naming(str(path)):
         content = case.content or file_digest(path)
-    return digest(content, repr(case.hints), settings.model_dump_json(), code_fingerprint("imaging.read"))
+    return digest(content, repr(case.hints), settings.model_dump_json(), code_fingerprint(f"{__name__}:_prepare"))
 
 
-def _prepare(job: tuple[Path, Case], data_folder: Path, settings: PrepareSettings) -> str | None:
+def _prepare(job: tuple[Path, Path, ReadHints], settings: PrepareSettings) -> str | None:
     """Returns the problem, if there is one."""
     from mammocad.imaging.read import read_mammogram  # Loading samples must work without pydicom.
 
-    path, case = job
+    path, source, hints = job
     try:
-        mammogram = read_mammogram(data_folder / case.dataset / case.path, settings, case.hints)
+        mammogram = read_mammogram(source, settings, hints)
     except UserError as error:
         return str(error)
     content = io.BytesIO()  # NumPy's own error on a full disk does not name the cause.

@@ -1,14 +1,15 @@
 """The code and libraries that a model needs in order to score."""
 
-import re
+import ast
 from importlib.metadata import version
+from itertools import accumulate
 from pathlib import Path
 
-from mammocad.core.fingerprint import PACKAGE, source_files
+from mammocad.core.fingerprint import PACKAGE, code_fingerprint, source_files
+from mammocad.core.storage import digest
 
-SETTINGS_IMPORT = re.compile(rf"^\s*from {PACKAGE.name}\.(core\.settings\.\w+) import", re.MULTILINE)
-OWN_IMPORT = re.compile(rf"^(\s*from ){PACKAGE.name}\b", re.MULTILINE)
-IMPORTED_ON_DEMAND = ("cascade", "networks", "metrics")
+ENTRY_POINTS = ("registry.runtime", "registry.pyfunc_model")
+FAMILIES = ("cascade", "networks")
 SHARED_LIBRARIES = (
     "imagecodecs",
     "joblib",
@@ -29,25 +30,40 @@ NETWORK_LIBRARIES = ("timm", "torch", "torchvision")
 
 
 def scoring_files(model: str) -> list[Path]:
-    """The runtime with all that it imports, less what it never runs: other models, and fitting a calibration."""
-    own = set(source_files("cascade.model" if model == "cascade" else f"networks.{model}.model"))
-    shared = source_files("registry.runtime")
-    files = own | {path for path in shared if path.relative_to(PACKAGE).parts[0] not in IMPORTED_ON_DEMAND}
-    files.add(PACKAGE / "metrics" / "calibration.py")
-    waiting = list(files)
-    while waiting:
-        for module in SETTINGS_IMPORT.findall(waiting.pop().read_text(encoding="utf-8")):
-            if (path := PACKAGE.joinpath(*module.split(".")).with_suffix(".py")) not in files:
-                files.add(path)
-                waiting.append(path)
-    folders = {folder for path in files for folder in path.parents if folder.is_relative_to(PACKAGE)}
-    return sorted(files | {folder / "__init__.py" for folder in folders})
+    """The runtime and the server's script with all that they load, less the other models."""
+    return sorted({*source_files(*ENTRY_POINTS, without=FAMILIES), *source_files(_model_module(model))})
+
+
+def scoring_fingerprint(model: str) -> str:
+    """A hash of what those files do when they score. A comment, or a function that only training runs, leaves it."""
+    return digest(code_fingerprint(*ENTRY_POINTS, without=FAMILIES), code_fingerprint(_model_module(model)))
+
+
+def _model_module(model: str) -> str:
+    return "cascade.model" if model == "cascade" else f"networks.{model}.model"
 
 
 def copy_renamed(source: Path, target: Path, package: str) -> None:
-    """Copy a module so that it imports from `package` in place of mammocad."""
+    """Copy a module so that it imports from `package` in place of mammocad. All else stays, byte for byte."""
+    code, old, new = source.read_bytes(), PACKAGE.name.encode(), package.encode()
+    line_starts = [0, *accumulate(map(len, code.splitlines(keepends=True)))]
+    edits = []
+    for node in ast.walk(ast.parse(code)):
+        if isinstance(node, ast.ImportFrom) and not node.level and _is_own(node.module or ""):
+            edits.append((code.index(old, line_starts[node.lineno - 1] + node.col_offset), new))
+        elif isinstance(node, ast.Import):
+            for alias in (alias for alias in node.names if _is_own(alias.name)):
+                # `import mammocad.x` binds the name mammocad, which the rest of the module goes on using.
+                text = new if alias.asname else b"%s as %s, %s" % (new, old, new)
+                edits.append((line_starts[alias.lineno - 1] + alias.col_offset, text))
+    for start, text in sorted(edits, reverse=True):
+        code = code[:start] + text + code[start + len(old) :]
     target.parent.mkdir(parents=True, exist_ok=True)
-    target.write_text(OWN_IMPORT.sub(rf"\g<1>{package}", source.read_text(encoding="utf-8")), encoding="utf-8")
+    target.write_bytes(code)
+
+
+def _is_own(module: str) -> bool:
+    return module.partition(".")[0] == PACKAGE.name
 
 
 def requirements(model: str) -> list[str]:
