@@ -24,7 +24,7 @@ NOT_HERE = re.compile(
     # These need a network, or are this test's own caller.
     r"^(make|hf download) "
     # These need servers or hours; tests/cluster, tests/pipeline and tests/benchmark run them at a smaller size.
-    r"|^(dask|torchrun|mlflow server|mammocad (ablate|benchmark))\b|s3://|postgresql|tune\.dense\.trials|\[cluster\]",
+    r"|^(dask|torchrun|mammocad (ablate|benchmark))\b|mlflow server|s3://|postgresql|tune\.dense\.trials|\[cluster\]",
     re.MULTILINE,
 )
 LEFT_OUT = re.compile(r"^(pip install|.*mlflow models serve) .*\n", re.MULTILINE)
