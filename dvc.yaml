@@ -9,7 +9,7 @@ stages:
     cmd: ${mammocad} stage fingerprint
     always_changed: true
     outs:
-      - work/code: {cache: false}
+      - work/code: {cache: false, persist: true}
 
   split:
     desc: Divide the patients, and check that models can learn from them.
@@ -85,7 +85,7 @@ stages:
     cmd: ${mammocad} evaluate
     deps: [work/code/evaluate.txt, models]
     params: [models, evaluate]
-    outs: [work/calibration, reports/plots]
+    outs: [work/calibration, reports/plots/roc, reports/plots/froc, reports/plots/learning]
     metrics: [reports/metrics.json]
 
   report:
@@ -93,13 +93,13 @@ stages:
     cmd: ${mammocad} stage report
     deps: [work/code/report.txt, models, work/prepared, reports/metrics.json]
     params: [models, evaluate]
-    outs: [reports/report.html, reports/figures]
+    outs: [reports/report.html, reports/figures/mammocad]
 
   register:
     desc: Log and register each model that MLflow does not hold yet.
     cmd: ${mammocad} stage register
     always_changed: true
-    deps: [models, work/calibration, reports/metrics.json, reports/figures, reports/report.html]
+    deps: [models, work/calibration, reports/metrics.json, reports/figures/mammocad, reports/report.html]
 
 plots:
   - reports/plots/froc: {x: fpi, y: tpr, x_label: false positives per image, y_label: share of masses found}

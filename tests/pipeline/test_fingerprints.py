@@ -1,29 +1,81 @@
-import json
-import shutil
-
 import pytest
-from support.studies import command
+from support.package_copy import break_definition, package_copy, reword, rewrite
 
-from mammocad.core.fingerprint import PACKAGE
+from mammocad.core.fingerprint import code_fingerprint
 from mammocad.pipeline.fingerprints import stage_fingerprints
+from mammocad.registry.code import scoring_fingerprint
 
-PRINT = "import json, mammocad.pipeline.fingerprints as f; print(json.dumps(f.stage_fingerprints()))"
+CASCADE, CURRICULUM, DENSE = ({f"tune-{model}", f"train-{model}"} for model in ("cascade", "curriculum", "dense"))
+FITS = CASCADE | CURRICULUM | DENSE
+
+
+def hashes():
+    """The stages', the one that each prepared image is kept under, and a registered model's."""
+    others = {"images": code_fingerprint("imaging.store:_prepare"), "logged": scoring_fingerprint("cascade")}
+    return stage_fingerprints() | others
+
+
+@pytest.fixture(scope="module")
+def copy(tmp_path_factory):
+    before = hashes()
+    with package_copy(tmp_path_factory.mktemp("code")) as folder:
+        yield folder, before
+
+
+@pytest.fixture
+def changed_by(copy):
+    folder, before = copy
+
+    def changed(pattern, edit):
+        originals = {path: path.read_text(encoding="utf-8") for path in folder.glob(pattern)}
+        assert originals
+        for path in originals:
+            edit(path)
+        after = hashes()
+        for path, text in originals.items():
+            rewrite(path, text)
+        return {name for name in before if after[name] != before[name]}
+
+    return changed
+
+
+def test_comments_docstrings_layout_and_import_order_change_nothing_anywhere(changed_by):
+    assert changed_by("**/*.py", reword) == set()
 
 
 @pytest.mark.parametrize(
-    ("module", "stages"),
+    ("module", "definition", "stages"),
     [
-        ("cascade/sifting.py", {"candidates", "tune-cascade", "train-cascade"}),
-        ("cascade/svm.py", {"tune-cascade", "train-cascade"}),
-        ("networks/dense/training.py", {"tune-dense", "train-dense"}),
-        ("networks/loop.py", {"tune-dense", "train-dense", "tune-curriculum", "train-curriculum"}),
-        ("experiments/search.py", {"tune-cascade", "tune-curriculum", "tune-dense"}),
-        ("reporting/templates/report.html.j2", {"report"}),
-        ("cli/main.py", set()),
+        ("cascade/sifting.py", "sift", {"candidates", "logged"} | CASCADE),
+        ("networks/dense/training.py", "DenseTrainer", DENSE),
+        ("networks/devices.py", "best_device", CURRICULUM | DENSE),
+        ("experiments/search.py", "run_search", {name for name in FITS if "tune" in name}),
+        ("core/settings/params.py", "overridden", FITS),
+        ("core/settings/cascade.py", "CascadeSettings", {"logged"} | CASCADE),
+        ("core/settings/networks.py", "DenseSettings", DENSE),
+        ("core/settings/gate.py", "GateSettings", set()),
+        ("cli/main.py", "main", set()),
     ],
 )
-def test_a_changed_module_touches_just_the_stages_that_run_it(tmp_path, module, stages):
-    path = shutil.copytree(PACKAGE, tmp_path / "mammocad", ignore=shutil.ignore_patterns("__pycache__")) / module
-    path.write_bytes(path.read_bytes() + b"\n")
-    changed = json.loads(command(tmp_path, "python", "-c", PRINT).stdout)
-    assert {stage for stage, fingerprint in stage_fingerprints().items() if changed[stage] != fingerprint} == stages
+def test_a_changed_definition_touches_just_the_stages_that_run_it(changed_by, module, definition, stages):
+    assert changed_by(module, lambda path: break_definition(path, definition)) == stages
+
+
+def test_a_changed_validator_touches_the_stages_that_use_its_settings(changed_by):
+    def loosen(path):
+        rewrite(path, path.read_text(encoding="utf-8").replace("len(self.line_mm) - 1", "len(self.line_mm) - 2"))
+
+    changed = changed_by("core/settings/cascade.py", loosen)
+    assert changed >= {"candidates"} | CASCADE and not changed & {"prepare", "images", "split", *DENSE}
+
+
+@pytest.mark.parametrize(
+    ("record", "stages"), [("Finding", set()), ("Case", {"prepare"}), ("ReadHints", {"prepare", "images"})]
+)
+def test_a_new_field_prepares_the_images_again_only_if_reading_them_uses_its_record(changed_by, record, stages):
+    changed = changed_by("core/records.py", lambda path: break_definition(path, record))
+    assert changed >= FITS and changed & {"prepare", "images"} == stages
+
+
+def test_a_changed_template_touches_the_report(changed_by):
+    assert changed_by("reporting/templates/report.html.j2", lambda path: rewrite(path, "")) == {"report"}

@@ -1,7 +1,9 @@
 """The `mammocad` command. Commands import their work when they run, so that `--help` is quick."""
 
+import errno
 import sys
 from concurrent.futures import BrokenExecutor
+from pathlib import Path
 
 import typer
 
@@ -43,12 +45,22 @@ for command in (
 app.add_typer(stage_commands.stages, name="stage")
 
 
+def _described(error: OSError) -> str:
+    if not error.filename:
+        return str(error)
+    path = Path(str(error.filename))
+    # The name of a temporary file would tell the user nothing.
+    where = path.parent if path.name.startswith(".partial-") else path
+    advice = "; this command must write there, so run it on a copy that you can write to"
+    return f"{where}: {error.strerror}{advice if error.errno == errno.EROFS else ''}"
+
+
 def main() -> None:
     try:
         app()
     except UserError as error:
         sys.exit(f"Error: {error}")
     except OSError as error:
-        sys.exit(f"Error: {error.filename}: {error.strerror}" if error.filename else f"Error: {error}")
+        sys.exit(f"Error: {_described(error)}")
     except BrokenExecutor:
         sys.exit("Error: a worker was killed, perhaps for lack of memory; set MAMMOCAD_JOBS lower and run this again")

@@ -1,12 +1,13 @@
 """The entry points of the DVC stages."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from mammocad.cli.console import progress_bar, say
+from mammocad.cli.console import progress_bar, say, warn
 
 if TYPE_CHECKING:
     from mammocad.pipeline.study import Study
@@ -23,6 +24,16 @@ def current_study() -> "Study":
     return Study.find()
 
 
+@contextmanager
+def _running(stage: str) -> Iterator[tuple["Study", Callable[[], None]]]:
+    """A stage imports its work inside this block, once its code has been hashed."""
+    from mammocad.pipeline.running import running
+
+    study = current_study()
+    with running(study, stage, warn) as confirm:
+        yield study, confirm
+
+
 def _say_all(lines: Iterable[object]) -> None:
     for line in lines:
         say(str(line))
@@ -30,19 +41,19 @@ def _say_all(lines: Iterable[object]) -> None:
 
 def tune(model: Model) -> None:
     """Search for a model's settings inside each fold. Start it again to resume, or to add a worker."""
-    from mammocad.pipeline.tune import run
+    with _running(f"tune@{model}") as (study, _), progress_bar() as progress:
+        from mammocad.pipeline.tune import run
 
-    with progress_bar() as progress:
-        lines = run(current_study(), model, progress)
+        lines = run(study, model, progress)
     _say_all(lines)
 
 
 def train(model: Model) -> None:
     """Cross-validate a model, and refit it on all training patients."""
-    from mammocad.pipeline.train import run
+    with _running(f"train@{model}") as (study, confirm), progress_bar() as progress:
+        from mammocad.pipeline.train import run
 
-    with progress_bar() as progress:
-        lines = run(current_study(), model, progress)
+        lines = run(study, model, progress, confirm)
     _say_all(lines)
 
 
@@ -65,10 +76,10 @@ def evaluate(
 
 
 def _evaluate_study(as_json: bool) -> None:
-    from mammocad.pipeline.evaluate import run
+    with _running("evaluate") as (study, _):
+        from mammocad.pipeline.evaluate import run
 
-    study = current_study()
-    evaluations = run(study)
+        evaluations = run(study)
     if as_json:
         say(study.metrics_file.read_text().rstrip())
         return
@@ -88,51 +99,52 @@ def fingerprint() -> None:
     """Check params.yaml and hash the code that each stage runs."""
     from mammocad.pipeline.fingerprints import run
 
-    run(current_study())
+    _say_all(run(current_study()))
 
 
 @stages.command()
 def split() -> None:
     """Divide the patients, and check that models can learn from them."""
-    from mammocad.pipeline.split import run
+    with _running("split") as (study, _):
+        from mammocad.pipeline.split import run
 
-    _say_all(run(current_study()))
+        _say_all(run(study))
 
 
 @stages.command()
 def prepare() -> None:
     """Turn each file into the picture that models see."""
-    from mammocad.pipeline.prepare import run
+    with _running("prepare") as (study, _), progress_bar() as progress:
+        from mammocad.pipeline.prepare import run
 
-    with progress_bar() as progress:
-        run(current_study(), progress)
+        run(study, progress)
 
 
 @stages.command()
 def candidates() -> None:
     """Sift each image and describe its superpixels, for the cascade."""
-    from mammocad.pipeline.candidates import run
+    with _running("candidates") as (study, _), progress_bar() as progress:
+        from mammocad.pipeline.candidates import run
 
-    with progress_bar() as progress:
-        run(current_study(), progress)
+        run(study, progress)
 
 
 @stages.command()
 def patches() -> None:
     """List the positions that the networks learn from."""
-    from mammocad.pipeline.patches import run
+    with _running("patches") as (study, _), progress_bar() as progress:
+        from mammocad.pipeline.patches import run
 
-    with progress_bar() as progress:
-        run(current_study(), progress)
+        run(study, progress)
 
 
 @stages.command()
 def report() -> None:
     """Write the page that compares the models."""
-    from mammocad.pipeline.report import run
+    with _running("report") as (study, _):
+        from mammocad.pipeline.report import run
 
-    study = current_study()
-    run(study)
+        run(study)
     say(f"Report: {study.report_file}")
 
 
@@ -140,5 +152,8 @@ def report() -> None:
 def register() -> None:
     """Log and register each model that MLflow does not hold yet."""
     from mammocad.pipeline.register import run
+    from mammocad.pipeline.running import confirm_trained_code
 
-    _say_all(run(current_study()))
+    study = current_study()
+    confirm_trained_code(study)
+    _say_all(run(study))

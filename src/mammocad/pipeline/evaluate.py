@@ -8,7 +8,7 @@ from mammocad.metrics.summary import summarise
 from mammocad.pipeline.study import Study
 from mammocad.pipeline.trained import Metrics, trained_models
 from mammocad.reporting.evaluation import Evaluation
-from mammocad.reporting.plot_rows import write_plot_rows
+from mammocad.reporting.plot_rows import FOLDERS, write_plot_rows
 
 
 def run(study: Study) -> list[Evaluation]:
@@ -18,7 +18,8 @@ def run(study: Study) -> list[Evaluation]:
         outcomes = model.outcomes()
         evaluations.append(Evaluation(model.card(), outcomes, summarise(outcomes, settings)))
         write_json(study.calibration_file(model.name), fit_calibration(outcomes, settings), Calibration)
-    shutil.rmtree(study.plots, ignore_errors=True)
+    for name in FOLDERS:
+        shutil.rmtree(study.plots / name, ignore_errors=True)
     write_plot_rows(study.plots, evaluations, settings)
     write_json(study.metrics_file, {evaluation.card.model: evaluation.metrics for evaluation in evaluations}, Metrics)
     return evaluations

@@ -8,7 +8,7 @@ from mammocad.core.model import ModelName
 from mammocad.core.storage import read_json
 from mammocad.experiments.cohort import Part, Split, data_hash, parts_of, select, why_untrainable
 from mammocad.experiments.families import Family
-from mammocad.imaging.store import load_samples
+from mammocad.imaging.store import is_current, load_samples
 from mammocad.pipeline.cache_keys import has_current_cache
 from mammocad.pipeline.study import Study
 
@@ -35,5 +35,7 @@ def load_inputs(study: Study, model: ModelName) -> Inputs:
         raise stale
     samples, split = load_samples(study.prepared), read_json(study.split_file, Split)
     if split.data_hash != data_hash(sample.case for sample in samples) or not has_current_cache(study, model, samples):
+        raise stale
+    if not all(is_current(sample, study.data, study.params.prepare) for sample in samples):
         raise stale
     return Inputs(Family(model, study.params, study.cache(model)), samples, split, parts_of(split.folds))

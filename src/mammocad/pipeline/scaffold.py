@@ -2,7 +2,7 @@
 
 import subprocess
 import sysconfig
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -10,15 +10,21 @@ from configobj import ConfigObj
 from filelock import FileLock
 
 from mammocad.core.errors import UserError
+from mammocad.core.model import MODEL_NAMES
+from mammocad.core.settings.params import Params, load_params
 from mammocad.core.storage import atomic
+from mammocad.pipeline.dvc_lock import dvc_alone
 from mammocad.pipeline.params_file import complete_params
+from mammocad.pipeline.stages import Stage, read_stages
 from mammocad.pipeline.study import Study
 from mammocad.pipeline.tools import dvc, git
+from mammocad.pipeline.user_files import in_the_way, listing, protect_data_files
 
 TEMPLATE = Path(__file__).with_name("template")
 """Its files end in .in, or DVC would take them for a second pipeline of this repository."""
 REPLACED = ("dvc.yaml", "MLproject")
 SIGNATURE = b"# Written by `mammocad init`"
+DATA_LOCK = "data.lock"
 IGNORED = {
     # Everything that can hold an image or a patient's identifier stays out of git.
     ".gitignore": ("/data", "/work/", "/models/", "/reports/", "/dvc_plots/", "/mlflow.db*", "/mlruns/"),
@@ -32,17 +38,20 @@ DVC_SETTINGS = {
 
 
 def init_study(folder: Path) -> Study:
+    """Make or update a study. A folder in which that would cost the user a file is refused, and left as it is."""
     study = Study(folder.resolve())
-    for name in REPLACED:
-        path = study.root / name
-        if path.exists() and SIGNATURE not in path.read_bytes():
-            raise UserError(f"{path} was not written by mammocad and would be lost; move it or choose another folder")
+    params = load_params(study.params_file) if study.params_file.exists() else Params()
+    stages = read_stages(TEMPLATE / "dvc.yaml.in", (*MODEL_NAMES, *params.models)).values()
+    _check_nothing_is_lost(study, stages)
     is_new = not (study.root / ".git").exists()
-    _write_files(study)
+    _write_files(study, stages)
     if is_new:
         git(study, "init", "--quiet")
     if not (study.root / ".dvc").is_dir():
         dvc(study, "init")
+    elif (study.root / ".dvc" / "tmp" / "rwlock").exists():
+        with dvc_alone(study):  # Clears the locks that a killed DVC left.
+            pass
     _configure_dvc(study)
     _link_commands(study)
     if is_new:
@@ -50,25 +59,54 @@ def init_study(folder: Path) -> Study:
     return study
 
 
-def _write_files(study: Study) -> None:
-    complete_params(study.params_file)
+def _check_nothing_is_lost(study: Study, stages: Collection[Stage]) -> None:
     for name in REPLACED:
-        with atomic(study.root / name) as partial:
-            partial.write_bytes((TEMPLATE / f"{name}.in").read_bytes())
+        path = study.root / name
+        if path.exists() and SIGNATURE not in path.read_bytes():
+            raise UserError(f"{path} was not written by mammocad and would be lost; move it or choose another folder")
+    if study.stages_file.exists() or (study.commands / "mammocad").is_symlink():
+        return  # In a study, the first stage tells its files from the user's.
+    if files := listing(study, (path for stage in stages for path in stage.cleared)):
+        raise in_the_way(study, files)
+    if study.data.exists():
+        tracked = subprocess.run(["git", "ls-files", "--", study.data.name], cwd=study.root, capture_output=True)
+        if tracked.stdout:
+            raise UserError(f"{study.data} is under git, and a study keeps its images there; move it with `git mv`")
+
+
+def _write_files(study: Study, stages: Collection[Stage]) -> None:
+    complete_params(study.params_file)
     for name, patterns in IGNORED.items():
         path = study.root / name
         lines = path.read_bytes().splitlines() if path.exists() else []
-        lines += [pattern.encode() for pattern in patterns if pattern.encode() not in lines]
+        wanted = (each for pattern in patterns for each in _narrowed(study, pattern, stages, lines))
+        lines += [pattern.encode() for pattern in wanted if pattern.encode() not in lines]
         with atomic(path) as partial:
             partial.write_bytes(b"\n".join(lines) + b"\n")
+    for name in REPLACED:
+        with atomic(study.root / name) as partial:
+            partial.write_bytes((TEMPLATE / f"{name}.in").read_bytes())
+
+
+def _narrowed(study: Study, pattern: str, stages: Collection[Stage], present: list[bytes]) -> list[str]:
+    """The pattern or, for a folder that holds files of the user's, one for each of the study's own paths in it."""
+    outputs = (study.root / path for stage in stages for path in (*stage.cleared, *stage.persistent))
+    paths = sorted({*outputs, study.scratch, study.set_aside, study.commands, study.work / DATA_LOCK})
+    folder = study.root / pattern.strip("/")
+    own = [path.relative_to(study.root).as_posix() for path in paths if folder in path.parents]
+    if not own or pattern.encode() in present or listing(study, [folder.name]).keys() == listing(study, own).keys():
+        return [pattern]
+    return [f"/{path}" for path in own]
 
 
 @contextmanager
 def changing_data(study: Study) -> Iterator[None]:
-    """One change at a time, so that each is checked against the last, and then put under DVC."""
-    with FileLock(study.work / "data.lock"):
+    """One change at a time, never beside a DVC command, so that each is checked against the last and put under DVC."""
+    with FileLock(study.work / DATA_LOCK), dvc_alone(study) as repo:
+        protect_data_files(study)
         yield
-        dvc(study, "add", study.data.name)
+        repo.scm_context.quiet = True
+        repo.add(str(study.data))
         _link_commands(study)
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from mammocad.core.errors import UserError
 from mammocad.core.settings.params import Params, load_params
+from mammocad.core.study_folder import PARAMS_FILE, STAGES_FILE, is_study, study_root
 
 LEFT_OUT = "left-out.txt"
 """Stands alone in the folder of a model that the data cannot train, and says why."""
@@ -18,11 +19,9 @@ class Study:
     @classmethod
     def find(cls, start: Path | None = None) -> "Study":
         """The study that holds `start`, by default the current folder."""
+        if is_study(root := study_root(start)):
+            return cls(root)
         here = (start or Path.cwd()).resolve()
-        for folder in (here, *here.parents):
-            study = cls(folder)
-            if study.stages_file.is_file() and study.params_file.is_file():
-                return study
         raise UserError(f"{here} is not in a study (no dvc.yaml and params.yaml); make one with `mammocad init DIR`")
 
     @cached_property
@@ -31,11 +30,11 @@ class Study:
 
     @property
     def params_file(self) -> Path:
-        return self.root / "params.yaml"
+        return self.root / PARAMS_FILE
 
     @property
     def stages_file(self) -> Path:
-        return self.root / "dvc.yaml"
+        return self.root / STAGES_FILE
 
     @property
     def data(self) -> Path:
@@ -63,6 +62,11 @@ class Study:
         return self.work / "scratch"
 
     @property
+    def set_aside(self) -> Path:
+        """Files that DVC was about to delete and that may be the user's. Nothing here is ever deleted."""
+        return self.work / "set-aside"
+
+    @property
     def reports(self) -> Path:
         return self.root / "reports"
 
@@ -76,14 +80,15 @@ class Study:
 
     @property
     def figures(self) -> Path:
-        return self.reports / "figures"
+        """A folder of its own, since DVC clears it and people keep their figures in reports/figures."""
+        return self.reports / "figures" / "mammocad"
 
     @property
     def report_file(self) -> Path:
         return self.reports / "report.html"
 
     def fingerprint_file(self, stage: str) -> Path:
-        return self.work / "code" / f"{stage}.txt"
+        return self.work / "code" / f"{stage.replace('@', '-')}.txt"
 
     def cache(self, model: str) -> Path:
         """The cascade's candidates, or the networks' patch table."""

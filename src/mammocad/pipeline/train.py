@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -20,8 +21,11 @@ from mammocad.pipeline.inputs import Inputs, load_inputs
 from mammocad.pipeline.study import LEFT_OUT, Study
 
 
-def run(study: Study, model: ModelName, progress: Progress) -> list[str]:
-    """The model's folder is put together in the scratch folder, and appears only when it is whole."""
+def run(study: Study, model: ModelName, progress: Progress, confirm: Callable[[], None] = lambda: None) -> list[str]:
+    """The model's folder is put together in the scratch folder, and appears only when it is whole.
+
+    `confirm` is called just before that. If it raises, the finished fits stay for the next run.
+    """
     inputs = load_inputs(study, model)
     scratch = study.scratch / model
     if is_under_torchrun() and not share_out(partial(_fit_share, study, inputs, scratch / "fits", progress)):
@@ -34,6 +38,7 @@ def run(study: Study, model: ModelName, progress: Progress) -> list[str]:
         notes = [reason]
     else:
         notes = _train(study, inputs, scratch / "fits", draft, progress)
+    confirm()
     folder = study.model_folder(model)
     folder.parent.mkdir(exist_ok=True)
     if folder.exists():

@@ -10,13 +10,14 @@ from mammocad.reporting.csv_files import write_csv
 from mammocad.reporting.evaluation import Evaluation, results_by_dataset
 from mammocad.reporting.training_figures import REFIT, curves_by_name
 
+FOLDERS = ("roc", "froc", "learning")
 FILES = {"breast": ("roc", "", "fpr"), "mass": ("froc", "", "fpi"), "calcification": ("froc", "-calcification", "fpi")}
 """Each band's folder, the ending of its name, and its x column."""
 
 
 def write_plot_rows(folder: Path, evaluations: Sequence[Evaluation], settings: EvaluateSettings) -> None:
     """One file a curve under roc/ (fpr, tpr), froc/ (fpi, tpr) and learning/ (step, value: the refit's)."""
-    for name in ("roc", "froc", "learning"):
+    for name in FOLDERS:
         (folder / name).mkdir(parents=True, exist_ok=True)
     for dataset, results in results_by_dataset(evaluations, settings).items():
         for result in results:
