@@ -47,6 +47,8 @@ def test_comments_docstrings_layout_and_import_order_change_nothing_anywhere(cha
     ("module", "definition", "stages"),
     [
         ("cascade/sifting.py", "sift", {"candidates", "logged"} | CASCADE),
+        ("cascade/cache.py", "read_features", {"candidates"} | CASCADE),
+        ("networks/patch_table.py", "read_patch_table", {"patches"} | CURRICULUM | DENSE),
         ("networks/dense/training.py", "DenseTrainer", DENSE),
         ("networks/devices.py", "best_device", CURRICULUM | DENSE),
         ("experiments/search.py", "run_search", {name for name in FITS if "tune" in name}),

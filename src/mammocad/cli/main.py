@@ -1,6 +1,7 @@
 """The `mammocad` command. Commands import their work when they run, so that `--help` is quick."""
 
 import errno
+import logging
 import sys
 from concurrent.futures import BrokenExecutor
 from pathlib import Path
@@ -56,6 +57,8 @@ def _described(error: OSError) -> str:
 
 
 def main() -> None:
+    # MLflow logs a database error at length before it raises it, and the command then reports it in one line.
+    logging.getLogger("mlflow.store.db.utils").addFilter(lambda record: record.levelno != logging.ERROR)
     try:
         app()
     except UserError as error:

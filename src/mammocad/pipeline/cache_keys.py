@@ -7,6 +7,7 @@ from mammocad.core.mammogram import Sample
 from mammocad.core.model import ModelName
 from mammocad.core.storage import atomic, digest
 from mammocad.experiments.cohort import samples_hash
+from mammocad.pipeline.stages import CACHE_MODULES
 from mammocad.pipeline.study import Study
 
 
@@ -22,7 +23,5 @@ def has_current_cache(study: Study, model: ModelName, samples: Sequence[Sample])
 
 def _key(study: Study, model: ModelName, samples: Sequence[Sample]) -> str:
     params = study.params
-    module, settings = (
-        ("cascade.cache", params.candidates) if model == "cascade" else ("networks.patch_table", params.patches)
-    )
-    return digest(code_fingerprint(module), repr(settings), repr(params.prepare), samples_hash(samples))
+    stage, settings = ("candidates", params.candidates) if model == "cascade" else ("patches", params.patches)
+    return digest(code_fingerprint(CACHE_MODULES[stage]), repr(settings), repr(params.prepare), samples_hash(samples))

@@ -14,7 +14,7 @@ from mammocad.core.fingerprint import PACKAGE, code_fingerprint, source_files
 from mammocad.core.model import MODEL_NAMES
 from mammocad.core.storage import atomic, digest, file_digest
 from mammocad.experiments.families import TRAINING_MODULES
-from mammocad.pipeline.stages import Stage, study_stages
+from mammocad.pipeline.stages import CACHE_MODULES, Stage, study_stages
 from mammocad.pipeline.study import Study
 from mammocad.pipeline.user_files import protect_user_files
 
@@ -47,7 +47,9 @@ def stage_files(stage: str) -> list[Path]:
 
 def _modules(stage: str) -> list[tuple[str, tuple[str, ...]]]:
     name, _, model = stage.partition("@")
-    return [(f"pipeline.{name}", FAMILY_CODE), (TRAINING_MODULES[model], ())] if model else [(f"pipeline.{name}", ())]
+    if model:
+        return [(f"pipeline.{name}", FAMILY_CODE), (TRAINING_MODULES[model], ())]
+    return [(module, ()) for module in (f"pipeline.{name}", CACHE_MODULES.get(name)) if module]
 
 
 def _templates(stage: str) -> list[Path]:

@@ -10,6 +10,9 @@ from ruamel.yaml import YAML
 from mammocad.core.settings.params import read_yaml
 from mammocad.pipeline.study import Study
 
+CACHE_MODULES = {"candidates": "cascade.cache", "patches": "networks.patch_table"}
+"""A stage's cache is kept under the hash of this whole module, so the stage must rerun whenever that changes."""
+
 
 @dataclass(frozen=True, slots=True)
 class Stage:
