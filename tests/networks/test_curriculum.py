@@ -13,7 +13,7 @@ from mammocad.core.mammogram import Frame
 from mammocad.core.settings.networks import CurriculumSettings
 from mammocad.networks.curriculum.model import CurriculumModel
 from mammocad.networks.curriculum.network import CurriculumNetwork, WideResNet
-from mammocad.networks.curriculum.schedule import MULTIPLY_ADDS, Layout, Scale, schedule_for
+from mammocad.networks.curriculum.schedule import MULTIPLY_ADDS, PRESETS, Layout, Scale, schedule_for
 from mammocad.networks.curriculum.tiling import Sheet, cell_lengths, tile, tile_starts
 from mammocad.networks.cutting import Picture, cut
 
@@ -36,6 +36,19 @@ def test_the_paper_preset_is_the_published_schedule():
 def test_the_resize_range_is_the_papers_example():
     sheet = Sheet(Frame(0, 0, -2, 2, file_columns=2000, file_rows=3000), crop_mm=0.2)
     np.testing.assert_allclose(np.array(sheet.factors(Layout().scales[0])) * 0.1, (0.75, 2750 / 3000))
+
+
+def test_two_core_sees_any_file_as_the_papers_rule_sees_a_large_inbreast_one():
+    for scale, target in zip(PRESETS["two-core"].layout.scales, [(1600, 900), (1100, 600)], strict=True):
+        np.testing.assert_allclose(scale.factors((50, 900)), sorted(np.divide(target, (4084, 3328)) / 0.07), rtol=0.01)
+
+
+@pytest.mark.parametrize("preset", ["quick", "two-core"])
+def test_black_margins_change_no_score(tmp_path, preset):
+    layout, tight = PRESETS[preset].layout, sample(tmp_path, 1).load()
+    model = CurriculumModel(CurriculumNetwork(layout), layout).single_pass()
+    padded = replace(tight, frame=replace(tight.frame, file_columns=900, file_rows=700))
+    assert model.predict(padded) == model.predict(tight)
 
 
 @pytest.mark.parametrize("blocks", [2, 4])

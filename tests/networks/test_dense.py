@@ -1,3 +1,4 @@
+import hashlib
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +12,7 @@ from mammocad.core.errors import UserError
 from mammocad.core.mammogram import Frame
 from mammocad.core.records import Lesion
 from mammocad.core.settings.networks import DenseSettings
+from mammocad.networks.backbones import weights_origin
 from mammocad.networks.curriculum.network import WideResNet
 from mammocad.networks.cutting import Picture, patch_maps
 from mammocad.networks.dense.model import scan
@@ -30,6 +32,27 @@ def test_weights_come_from_a_folder_or_the_error_says_how_to_get_them(tmp_path):
     save_file(stored, tmp_path / "model.safetensors")
     loaded = DenseNetwork(MASS, str(tmp_path)).backbone.state_dict()
     assert torch.equal(loaded["layer3.1.conv2.weight"], stored["layer3.1.conv2.weight"])
+
+
+@pytest.mark.parametrize("backbone", ["resnet10t", "efficientnet_b0"])
+def test_weights_that_do_not_fill_the_backbone_are_refused(tmp_path, backbone):
+    stored, scale = timm.create_model(backbone, num_classes=0).state_dict(), replace(MASS, backbone=backbone)
+    file = tmp_path / "model.safetensors"
+    for wrong in (
+        {f"module.{key}": value for key, value in stored.items()},
+        {key: value for key, value in stored.items() if key != "bn1.running_var"},
+        stored | {"bn1.weight": torch.ones(3)},
+    ):
+        save_file(wrong, file)
+        with pytest.raises(UserError, match=f"not the weights of {backbone}"):
+            DenseNetwork(scale, str(tmp_path))
+    file.write_text("<html>")
+    with pytest.raises(UserError, match="not a safetensors file"):
+        DenseNetwork(scale, str(tmp_path))
+
+    save_file(stored | {"bn1.weight": stored["bn1.weight"] * 7}, file)
+    assert DenseNetwork(scale, str(tmp_path)).backbone.bn1.weight.unique().tolist() == [7]
+    assert hashlib.sha256(file.read_bytes()).hexdigest() in weights_origin(backbone, str(tmp_path))
 
 
 def test_an_unknown_backbone_is_named():
@@ -73,6 +96,8 @@ def test_passes_at_other_sizes_and_turns_land_on_the_same_cells():
         ({"lesions": [("mass", "circle", True)]}, (YES, YES), (UNKNOWN, UNKNOWN), (NO, NO), False),
         ({"lesions": [("mass", "outline", False)], "malignant": False}, (YES, NO), (YES, NO), (NO, NO), False),
         ({"lesions": [("distortion", "outline", True)]}, (UNKNOWN, YES), (UNKNOWN, YES), (NO, NO), False),
+        ({"lesions": [("mass", "outline", False)]}, (YES, NO), (YES, NO), (NO, UNKNOWN), False),
+        ({"lesions": [], "unlocated": ("mass",), "malignant": False}, *[(UNKNOWN, NO)] * 3, False),
         ({"lesions": [], "unlocated": ("mass",)}, *[(UNKNOWN, UNKNOWN)] * 3, True),
         ({"lesions": [], "annotated": (), "malignant": False}, *[(UNKNOWN, NO)] * 3, False),
     ],

@@ -1,8 +1,10 @@
 from dataclasses import replace
 
 import numpy as np
-from support.networks import cohort, sample
+import pytest
+from support.networks import cohort, sample, with_truth
 
+from mammocad.core.errors import UserError
 from mammocad.core.settings.networks import PatchSettings
 from mammocad.networks.patch_table import build_patch_table, read_patch_table
 from mammocad.networks.sampling import outline_mm
@@ -34,4 +36,17 @@ def test_only_new_or_remarked_images_are_drawn_again(tmp_path):
     build_patch_table(changed, PatchSettings(), tmp_path, lambda task, done, total: totals.add(total))
     assert totals == {2}
     assert read_patch_table(tmp_path, samples[:3]).equals(before)
-    assert read_patch_table(tmp_path, samples[3:]).empty
+    with pytest.raises(UserError, match="out of date"):
+        read_patch_table(tmp_path, samples[3:])
+
+
+def test_a_relabelled_breast_relabels_its_patches_and_moves_none(tmp_path):
+    positive = sample(tmp_path, 1)
+    unlabelled = (replace(positive.case.lesions[0], malignant=None),)
+    tables = []
+    for malignant in (True, False):
+        samples = [with_truth(positive, lesions=unlabelled, malignant=malignant, image=f"{malignant}")]
+        build_patch_table(samples, PatchSettings(), tmp_path)
+        tables.append(read_patch_table(tmp_path, samples))
+    assert [table["malignant"].sum() for table in tables] == [32, 0]
+    assert tables[0][["x", "y"]].equals(tables[1][["x", "y"]])

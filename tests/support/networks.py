@@ -1,5 +1,7 @@
 """Small prepared cohorts made from arrays alone, so that the network tests run on a bare GPU machine."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
@@ -32,6 +34,10 @@ def sample(folder, index, marks=True):
     truth = {"lesions": lesions, "annotated": ("mass",)} if marks else {}
     case = Case("phantom", f"image{index}", f"patient{index}", path.name, bool(index % 2), **truth)
     return Sample(case, path, PIXEL_MM, frame, Acquisition(PIXEL_MM, "test"))
+
+
+def with_truth(sample, **changes):
+    return replace(sample, case=replace(sample.case, **changes))
 
 
 def cohort(folder, count=20, marks=True):

@@ -14,6 +14,7 @@ from mammocad.experiments.cohort import REFIT, Part
 from mammocad.experiments.cross_validation import cross_validate
 from mammocad.experiments.families import Family, Overrides
 from mammocad.networks.curriculum.inception import InceptionTrainer
+from mammocad.networks.pretrained import local_weights_sha256
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,19 +48,22 @@ class RowFamily(Family):
     imagenet: str
     """Where InceptionV3's ImageNet weights come from."""
 
+    @property
+    def weights(self) -> str:
+        return self.imagenet if self.row.pretraining == "ImageNet" else "none"
+
     def settings(self, overrides: Overrides) -> Any:
         size, lesions = "size" in self.row.augmentation, self.row.pretraining == "lesions"
         return super().settings({**overrides, "size_augmentation": size, "lesion_pretraining": lesions})
 
     def sections(self, overrides: Overrides) -> Overrides:
-        return super().sections(overrides) | {"row": [self.row.name, code_fingerprint("networks.curriculum.inception")]}
+        code = code_fingerprint("networks.curriculum.inception")
+        return super().sections(overrides) | {"row": [self.row.name, code, local_weights_sha256(self.weights)]}
 
     def trainer(self, overrides: Overrides, checkpoints: Path | None = None) -> Trainer[Any]:
         if self.row.network == MULTI_SCALE:
             return super().trainer(overrides, checkpoints)
-        return InceptionTrainer(
-            self.settings(overrides), self.imagenet if self.row.pretraining == "ImageNet" else "none"
-        )
+        return InceptionTrainer(self.settings(overrides), self.weights)
 
 
 def row_outcomes(

@@ -11,6 +11,7 @@ from mammocad.core.model import ModelName, Trainer
 from mammocad.core.parallel import worker_count
 from mammocad.core.settings.params import Params, overridden
 from mammocad.core.storage import digest, file_digest
+from mammocad.networks.pretrained import local_weights_sha256
 
 Overrides = dict[str, JsonValue]
 """Values that a search puts in place of a model's settings, by dotted key."""
@@ -32,12 +33,18 @@ class Family:
         return overridden(getattr(self.params, self.name), overrides)
 
     def sections(self, overrides: Overrides) -> dict[str, JsonValue]:
-        """The parts of params.yaml that decide what this model learns from prepared images."""
+        """The parts of params.yaml that decide what this model learns from prepared images.
+
+        Starting weights that come from a folder add their hash, as `weights_sha256`.
+        """
         cache = "candidates" if self.name == "cascade" else "patches"
+        settings = self.settings(overrides)
+        sha256 = local_weights_sha256(getattr(settings, "weights", "none"))
         return {
             "seed": self.params.seed,
             cache: getattr(self.params, cache).model_dump(mode="json"),
-            self.name: self.settings(overrides).model_dump(mode="json"),
+            self.name: settings.model_dump(mode="json"),
+            **({"weights_sha256": sha256} if sha256 else {}),
         }
 
     def trainer(self, overrides: Overrides, checkpoints: Path | None = None) -> Trainer[Any]:
@@ -63,6 +70,20 @@ class Family:
         from mammocad.networks.devices import best_device
 
         return 1 if best_device().type == "cuda" else worker_count()
+
+
+def external_inputs_digest(model: ModelName, params: Params) -> str:
+    """A hash of the files outside the study's data that a model, or any trial of its search, starts from.
+
+    It is constant for a model that reads none. Weights from the hub count by their name alone, which is a setting,
+    so nothing is downloaded. A missing file is no error here: training reports it.
+    """
+    if model not in params.models:
+        return digest()
+    search = params.tune.of(model)
+    searched = search.space["weights"].choices if search.trials and "weights" in search.space else ()
+    sources = [getattr(getattr(params, model), "weights", "none"), *searched]
+    return digest(*filter(None, (local_weights_sha256(str(source)) for source in sources)))
 
 
 def family_fingerprint(model: ModelName, *modules: str) -> str:

@@ -11,7 +11,7 @@ from mammocad.core.progress import Progress, silent
 from mammocad.core.storage import digest
 from mammocad.experiments.card import Trial
 from mammocad.experiments.cohort import Part, samples_hash
-from mammocad.experiments.families import Family, family_fingerprint
+from mammocad.experiments.families import Family, external_inputs_digest, family_fingerprint
 from mammocad.experiments.objective import InnerFold, Objective, inner_folds, needs_refit
 from mammocad.experiments.search import Plan, best_settings, open_storage, run_search
 from mammocad.experiments.tuned import Tuned
@@ -40,7 +40,8 @@ class _Search:
         settings = [family.sections({}), search, family.params.evaluate.min_dice, plan.quick_trials and plan.trials]
         data = (samples_hash(samples) for fold in self.folds for samples in fold)
         code = family_fingerprint(family.name, "experiments.tuning")
-        return f"{family.name}-{digest(code, json.dumps(settings), *data)}"
+        weights = external_inputs_digest(family.name, family.params)
+        return f"{family.name}-{digest(code, weights, json.dumps(settings), *data)}"
 
     def __call__(self, progress: Progress) -> list[Trial]:
         objective = Objective(self.family, self.folds, progress)

@@ -11,14 +11,16 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
+from mammocad.core.errors import UserError
 from mammocad.core.fingerprint import code_fingerprint
 from mammocad.core.mammogram import Mammogram, Sample
 from mammocad.core.parallel import parallel_map
 from mammocad.core.progress import Progress, silent
 from mammocad.core.records import FINDING_KINDS
 from mammocad.core.settings.networks import PatchSettings
-from mammocad.core.storage import atomic, digest
+from mammocad.core.storage import atomic, digest, file_digest
 from mammocad.imaging.geometry import rasterise, resample
+from mammocad.networks.labels import SEEN_BY, is_malignant, is_target
 
 TABLE = "patches.parquet"
 GRID_MM = 0.56
@@ -33,7 +35,8 @@ SCHEMA = pa.schema(
 
 
 def row_key(sample: Sample) -> str:
-    return digest(sample.key, repr(sample.case.lesions))
+    """Changes with the pixels and with all of the case's truth."""
+    return digest(sample.key, repr(sample.case))
 
 
 def build_patch_table(
@@ -65,6 +68,8 @@ def read_patch_table(folder: Path, samples: Sequence[Sample]) -> pd.DataFrame:
     table = _read(folder / TABLE, [name for name in SCHEMA.names if name != "recipe"])
     keys = table["key"].cat
     images = pd.DataFrame({"key": keys.categories.get_indexer(pd.Index(wanted)), "image": range(len(samples))})
+    if (images["key"] < 0).any():
+        raise UserError(f"{folder}: the patch table is out of date for these images and labels; run `dvc repro`")
     return images.merge(table.assign(key=keys.codes), on="key").drop(columns="key")
 
 
@@ -88,16 +93,16 @@ def otsu_mask(mammogram: Mammogram) -> NDArray[np.bool_]:
 
 
 def image_rows(sample: Sample, settings: PatchSettings) -> pd.DataFrame:
-    """`role` is tissue or a lesion's kind. `<kind>_mm` is the way to the nearest lesion of that kind."""
+    """`role` is tissue or a lesion's kind. `<kind>_mm` is the way to the nearest mark that shows at that scale."""
     grid = resample(sample.load(), GRID_MM)
     # Not seeded by the row's key, or any edit to the imaging code would move every position.
-    generator = np.random.default_rng(int(digest(sample.case.content or sample.case.image), 16))
+    generator = np.random.default_rng(int(digest(sample.case.content or file_digest(sample.pixels_path)), 16))
     lesions = sample.case.lesions
     masks = [rasterise(lesion.outline, grid.frame, grid.pixels.shape) for lesion in lesions]
     distances = {}
     for kind in FINDING_KINDS:
         outside = ~np.any(
-            [np.zeros_like(grid.mask), *(m for m, n in zip(masks, lesions, strict=True) if n.kind == kind)], 0
+            [np.zeros_like(grid.mask), *(m for m, n in zip(masks, lesions, strict=True) if n.kind in SEEN_BY[kind])], 0
         )
         distances[f"{kind}_mm"] = cv2.distanceTransform(outside.view(np.uint8), cv2.DIST_L2, 3).clip(0, FAR_MM)
 
@@ -109,13 +114,8 @@ def image_rows(sample: Sample, settings: PatchSettings) -> pd.DataFrame:
 
     parts = [positions(otsu_mask(grid), settings.per_image, "tissue", False)]
     parts += [
-        positions(mask & grid.mask, settings.per_lesion, lesion.kind, is_malignant(lesion.malignant, sample))
+        positions(mask & grid.mask, settings.per_lesion, lesion.kind, is_malignant(lesion, sample.case))
         for lesion, mask in zip(lesions, masks, strict=True)
-        if (mask & grid.mask).any()
+        if is_target(lesion) and (mask & grid.mask).any()
     ]
     return pd.concat(parts).assign(key=row_key(sample))
-
-
-def is_malignant(label: bool | None, sample: Sample) -> bool:
-    """A lesion with no label of its own takes its breast's."""
-    return sample.case.malignant if label is None else label

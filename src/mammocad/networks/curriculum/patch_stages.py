@@ -12,13 +12,14 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from mammocad.core.arrays import Floats
+from mammocad.core.arrays import Floats, Mask
 from mammocad.core.mammogram import Sample
 from mammocad.networks.clusters import add_spots, draw_cluster, no_spots
 from mammocad.networks.curriculum.network import FEATURES, STRIDE
 from mammocad.networks.curriculum.schedule import Lessons, Scale, Schedule
 from mammocad.networks.curriculum.tiling import Sheet, picture_at
 from mammocad.networks.cutting import PICTURES_HELD, Arrays, Cutter, Picture, Tensors, patch_maps
+from mammocad.networks.labels import is_target, may_hide_cancer
 from mammocad.networks.loop import Loop, Optimisation, Phase
 from mammocad.networks.sampling import JITTER, Positions, draw_positions, outline_mm, paint
 
@@ -74,11 +75,22 @@ class PatchStages:
     def knows_places(self) -> bool:
         return self.has_marks or bool(self.lessons.synthetic)
 
+    @cached_property
+    def marked(self) -> Mask:
+        """For each image, whether all that lies outside its marks is normal at this scale."""
+        kind, cases = self.images.scale.kind, (sample.case for sample in self.images.samples)
+        return np.array([case.is_marked(kind) and not may_hide_cancer(case, kind) for case in cases])
+
+    @cached_property
+    def gives_negatives(self) -> Mask:
+        """For each image. A scale without marks learns only what is malignant, and a negative breast holds none."""
+        negative = np.array([not sample.case.malignant for sample in self.images.samples])
+        return self.marked if self.has_marks else self.marked | negative
+
     def _clear_tissue(self) -> pd.DataFrame:
         """Tissue of marked images, far enough from a lesion that no patch shows it."""
         kind, table = self.images.scale.kind, self.table
-        marked = np.array([sample.case.is_marked(kind) for sample in self.images.samples])
-        tissue = table[(table["role"] == "tissue") & marked[table["image"]]]
+        tissue = table[(table["role"] == "tissue") & self.marked[table["image"]]]
         reach = 0.6 * self.schedule.patch / self.images.ranges[tissue["image"], 0]
         return tissue[tissue[f"{kind}_mm"] >= np.minimum(reach, tissue[f"{kind}_mm"].quantile(0.5))]
 
@@ -87,19 +99,20 @@ class PatchStages:
         """From NORMAL to SYNTHETIC. With no lesion to show, any tissue takes the label of its image."""
         table, kind, cases = self.table, self.images.scale.kind, [sample.case for sample in self.images.samples]
         tissue, lesions = table[table["role"] == "tissue"], table[table["role"] == kind]
-        positive, marked = np.array([(case.malignant, case.is_marked(kind)) for case in cases])[tissue["image"]].T
+        positive = np.array([case.malignant for case in cases])[tissue["image"]]
         if not self.knows_places:
             return [Positions.of(part) for part in (tissue[~positive], tissue[:0], tissue[positive], tissue[:0])]
-        normal = self._clear_tissue()
-        if self.lessons.synthetic:
-            normal = pd.concat([normal, tissue[~positive & ~marked]])
-        parts = normal, lesions[~lesions["malignant"]], lesions[lesions["malignant"]], normal
+        normal = pd.concat([self._clear_tissue(), tissue[(self.gives_negatives & ~self.marked)[tissue["image"]]]])
+        parts = normal, lesions[~lesions["malignant"] & self.has_marks], lesions[lesions["malignant"]], normal
         return [Positions.of(part) for part in parts]
 
     @cached_property
     def outlines(self) -> list[list[Floats]]:
         kind = self.images.scale.kind
-        return [[outline_mm(each, sample) for each in sample.case.lesions_of(kind)] for sample in self.images.samples]
+        return [
+            [outline_mm(lesion, sample) for lesion in sample.case.lesions_of(kind) if is_target(lesion)]
+            for sample in self.images.samples
+        ]
 
     def draw(self, shares: Sequence[float], generator: np.random.Generator) -> Arrays:
         """`shares` are of normal, benign and malignant patches."""
@@ -116,7 +129,11 @@ class PatchStages:
         for canvas, image, patch_map in zip(lesions, positions.images, maps, strict=True):
             for outline in self.outlines[image] if self.schedule.cell_loss else ():
                 paint(canvas, outline, patch_map, STRIDE / FINE, 1)
-        batch: Arrays = {"groups": np.minimum(groups, MALIGNANT), "lesions": lesions}
+        batch: Arrays = {
+            "groups": np.minimum(groups, MALIGNANT),
+            "lesions": lesions,
+            "gives_negatives": self.gives_negatives[positions.images],
+        }
         if synthetic:
             batch["spots"] = no_spots(count)
             for index in np.flatnonzero(groups == SYNTHETIC):
@@ -156,7 +173,8 @@ class PatchStages:
                 return total
             covered = functional.avg_pool2d(batch["lesions"].float(), FINE)
             targets = covered / covered.amax((1, 2), keepdim=True).clamp(min=1e-3)
-            on_cells = schedule.cell_loss * functional.binary_cross_entropy_with_logits(cells, targets)
+            known = (batch["gives_negatives"][:, None, None] | (covered > 0)).float()
+            on_cells = schedule.cell_loss * functional.binary_cross_entropy_with_logits(cells, targets, known)
             return on_cells if head is None else total + on_cells
 
         rate = schedule.learning_rate * rate_factor * (FINE_TUNING if head and schedule.method == "adamw" else 1)

@@ -1,7 +1,10 @@
 """The presets: the published schedule, and two that are shorter."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Literal
+
+import numpy as np
 
 from mammocad.core.records import FindingKind
 from mammocad.core.settings.networks import CurriculumSettings
@@ -19,13 +22,25 @@ BREAST_SHARE = 0.5
 
 @dataclass(frozen=True, slots=True)
 class Scale:
-    """A network and the size (rows, columns) that files are resized towards for it."""
+    """A network, and the size at which it sees a breast: by `pixel_mm` if that is given, else by `target`."""
 
     kind: FindingKind
-    target: tuple[int, int]
+    target: tuple[int, int] | None
+    """The paper's rule: the rows and columns that the whole file is resized towards, black margins and all."""
     blocks: int
     evened: bool = False
     """Whether it is shown the pictures of `networks.pictures`, in place of the paper's plain grey levels."""
+    pixel_mm: tuple[float, float] | None = None
+    """The finest and the coarsest spacing."""
+
+    def factors(self, file_mm: tuple[float, float]) -> tuple[float, float]:
+        """The range of resize factors, as patch pixels per mm, for a file of this height and width."""
+        low, high = sorted(1 / np.array(self.pixel_mm) if self.pixel_mm else np.array(self.target) / file_mm)
+        return float(low), float(high)
+
+    def pixels(self, file_mm: tuple[float, float]) -> float:
+        """How many a file of this size has at this scale."""
+        return math.prod(self.factors(file_mm)) * math.prod(file_mm)
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +83,8 @@ class Schedule:
     """The weight of a loss that tells each cell of the last feature map whether it lies on the lesion."""
     head_images: int = 0
     """Images whose frozen features start the whole-image classifier."""
+    typical_file_mm: tuple[float, float] = (286, 233)
+    """The height and width that budgets assume."""
 
     @property
     def multiply_adds(self) -> float:
@@ -79,11 +96,7 @@ class Schedule:
 
     @property
     def multiply_adds_an_image(self) -> float:
-        return sum(
-            BREAST_SHARE * rows * columns * s.blocks * MULTIPLY_ADDS
-            for s in self.layout.scales
-            for rows, columns in [s.target]
-        )
+        return sum(BREAST_SHARE * s.pixels(self.typical_file_mm) * s.blocks * MULTIPLY_ADDS for s in self.layout.scales)
 
     def without_patches(self) -> "Schedule":
         """The same budget, all of it spent on whole images."""
@@ -111,7 +124,7 @@ PRESETS = {
     ),
     "two-core": Schedule(
         Layout(
-            (Scale("calcification", (1600, 900), 2, evened=True), Scale("mass", (1100, 600), 4, evened=True)),
+            (Scale("calcification", None, 2, True, (0.18, 0.26)), Scale("mass", None, 4, True, (0.26, 0.39))),
             test_sizes=2,
             pooling="maximum",
         ),
@@ -131,7 +144,7 @@ PRESETS = {
     ),
     "quick": Schedule(
         Layout(
-            (Scale("calcification", (500, 330), 2, evened=True), Scale("mass", (330, 220), 4, evened=True)),
+            (Scale("calcification", None, 2, True, (0.23, 0.24)), Scale("mass", None, 4, True, (0.35, 0.36))),
             tile=144,
             test_sizes=1,
             pooling="maximum",
@@ -149,6 +162,7 @@ PRESETS = {
         patch=96,
         cell_loss=4.0,
         head_images=100,
+        typical_file_mm=(116, 78),
     ),
 }
 

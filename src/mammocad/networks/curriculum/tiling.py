@@ -30,9 +30,7 @@ class Sheet:
         return frame.file_rows * self.crop_mm / abs(frame.step_y), frame.file_columns * self.crop_mm / abs(frame.step_x)
 
     def factors(self, scale: Scale) -> tuple[float, float]:
-        """The paper's range of resize factors, as patch pixels per mm: one meets the target's rows, one its columns."""
-        low, high = sorted(target / length for target, length in zip(scale.target, self.size_mm, strict=True))
-        return low, high
+        return scale.factors(self.size_mm)
 
 
 def picture_at(mammogram: Mammogram, scale: Scale) -> Picture:

@@ -1,6 +1,5 @@
 """The curriculum from start to end."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -52,7 +51,7 @@ class CurriculumTrainer:
             if not stages.has_marks:
                 notes.append(unmarked_note(scale.kind, bool(lessons.synthetic) and self.settings.lesion_pretraining))
             if not (schedule.cell_loss and stages.knows_places and self.settings.lesion_pretraining):
-                without_cell_loss.append((index, schedule.layout.tile**2 / math.prod(scale.target)))
+                without_cell_loss.append((index, schedule.layout.tile**2 / scale.pixels(schedule.typical_file_mm)))
             scales.append(images)
             tile_cutters.append(cutter.resized(schedule.layout.tile))
         ImageStage(network, scales, tile_cutters, schedule, loop).run(validation)

@@ -19,7 +19,8 @@ from mammocad.networks.dense.mining import false_peaks, images_to_scan, top_peak
 from mammocad.networks.dense.model import scan
 from mammocad.networks.dense.network import STRIDE, DenseNetwork
 from mammocad.networks.dense.recipe import Recipe
-from mammocad.networks.dense.truth import NO, SEEN_BY, mark_cluster, truth_for
+from mammocad.networks.dense.truth import NO, mark_cluster, truth_for
+from mammocad.networks.labels import SEEN_BY
 from mammocad.networks.loop import Loop, Optimisation, Phase
 from mammocad.networks.pictures import picture_for
 from mammocad.networks.sampling import JITTER, Positions, draw_positions

@@ -11,6 +11,7 @@ from mammocad.core.model import Fitted
 from mammocad.core.progress import Progress, silent
 from mammocad.core.records import Prediction
 from mammocad.core.settings.networks import DenseSettings
+from mammocad.networks.backbones import weights_origin
 from mammocad.networks.dense.lessons import Lessons
 from mammocad.networks.dense.model import DenseModel
 from mammocad.networks.dense.network import DenseNetwork
@@ -36,7 +37,7 @@ class DenseTrainer:
         loop = Loop.begin(seed, self.checkpoints, progress)
         recipes = recipes_for(settings, preset)
         networks = [placed(DenseNetwork(recipe.scale, weights), loop.device) for recipe in recipes]
-        notes = [f"Trained with the {preset} preset, from {'random' if weights == 'none' else 'pretrained'} weights."]
+        notes = [f"Trained with the {preset} preset, from {weights_origin(settings.backbone, weights)}."]
         for recipe, network in zip(recipes, networks, strict=True):
             Lessons(samples, table, recipe, loop).run(network, settings.learning_rate, settings.weight_decay)
             if not (table["role"] == recipe.scale.kind).any():

@@ -8,15 +8,11 @@ from numpy.typing import NDArray
 
 from mammocad.core.arrays import Floats
 from mammocad.core.mammogram import Sample
-from mammocad.core.records import FindingKind, LesionKind
-from mammocad.networks.patch_table import is_malignant
+from mammocad.core.records import FindingKind
+from mammocad.networks.labels import SEEN_BY, is_malignant, is_target, may_hide_cancer
 from mammocad.networks.sampling import outline_mm, paint
 
 NO, YES, UNKNOWN = 0, 1, 2
-SEEN_BY: dict[FindingKind, tuple[LesionKind, ...]] = {
-    "mass": ("mass", "distortion", "asymmetry", "other"),
-    "calcification": ("calcification",),
-}
 LOOSE_CORE = 0.75
 """A circle or a box encloses its lesion loosely: this much of it is taken as lesion, and the rim as unknown."""
 CLUSTER_RIM_MM = 2.0
@@ -55,16 +51,17 @@ def truth_for(sample: Sample, kind: FindingKind) -> Truth:
     for lesion in case.lesions:
         if lesion.kind in SEEN_BY[kind]:
             outline = outline_mm(lesion, sample)
-            labels = (YES if lesion.kind == kind else UNKNOWN, int(is_malignant(lesion.malignant, sample)))
-            if lesion.shape == "point":
-                # One calcification is no cluster, but may be part of one.
+            labels = (YES if lesion.kind == kind else UNKNOWN, int(is_malignant(lesion, case)))
+            if not is_target(lesion):
                 rims.append((outline.mean(0) + 3 * np.array([[-1, -1], [-1, 1], [1, 1], [1, -1]]), (UNKNOWN, UNKNOWN)))
                 continue
             if lesion.shape != "outline":
                 rims.append((outline, (UNKNOWN, UNKNOWN)))
                 outline = outline.mean(0) + LOOSE_CORE * (outline - outline.mean(0))
             cores.append((outline, labels))
-    may_hide = not case.is_marked(kind) or any(each in case.unlocated for each in SEEN_BY[kind])
-    explained = any(is_malignant(lesion.malignant, sample) and lesion.shape != "point" for lesion in case.lesions)
-    background = (NO if case.is_marked(kind) else UNKNOWN, UNKNOWN if case.malignant and may_hide else NO)
-    return Truth(background, (*rims, *cores), case.malignant and may_hide and not explained)
+    may_hide = may_hide_cancer(case, kind)
+    unexplained = case.malignant and not any(is_malignant(lesion, case) for lesion in case.lesions)
+    # The cause may also be of a kind that this scale sees and the data set does not mark, such as a distortion.
+    doubtful = may_hide or (unexplained and not all(map(case.is_marked, SEEN_BY[kind])))
+    background = (NO if case.is_marked(kind) else UNKNOWN, UNKNOWN if doubtful else NO)
+    return Truth(background, (*rims, *cores), may_hide and unexplained)
