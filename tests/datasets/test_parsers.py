@@ -39,7 +39,7 @@ BOUNDARY
 """
 PARSERS = [
     (OVERLAY, lambda text: parse_overlay(text, "x")),
-    ("mdb001 G CIRC B 535 425 197", lambda text: [film_case([row], "x", 1024) for row in parse_info(text)]),
+    ("mdb001 G CIRC B 535 425 197", lambda text: [film_case([row], "x") for row in parse_info(text)]),
     ('first;second\n1,5;"2"', lambda text: [row.get("first", cells.number) for row in parse_table(text, "x", COLUMNS)]),
     (
         plistlib.dumps({"Images": [{"ROIs": [{"Name": "Mass", "Point_px": ["(1.5, 2)"]}]}]}).decode(),

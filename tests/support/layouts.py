@@ -119,6 +119,8 @@ def write_mias(folder, patients=6):
     views, lines = [view for view in cohort(102, patients, 0.2) if view[0].view == "MLO"], []
     for index, (case, phantom) in enumerate(views, 1):
         film = f"mdb{index:03d}"
+        phantom = replace(phantom, pixels=np.pad(phantom.pixels, [(0, 1024 - side) for side in phantom.pixels.shape]))
+        views[index - 1] = case, phantom
         save_picture(folder / f"{film}.pgm", eight_bits(phantom))
         for lesion in case.lesions:
             x0, y0, x1, y1 = lesion.box

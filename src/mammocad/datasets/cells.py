@@ -54,11 +54,15 @@ def coordinate(text: str) -> float:
     return number(text)
 
 
-def birads_positive(text: str) -> bool:
+def birads(text: str) -> int:
     found = re.fullmatch(r"(?:birads)?([0-6])[abc]?", plain(identifier(text)))
     if not found:
         raise ValueError("a BI-RADS category from 0 to 6")
-    return int(found[1]) >= 4
+    return int(found[1])
+
+
+def birads_positive(text: str) -> bool:
+    return birads(text) >= 4
 
 
 def view(text: str) -> str:

@@ -68,6 +68,17 @@ class Reading:
 
 
 def labelled_by_breast(cases: Sequence[Case]) -> list[Case]:
-    """A breast is malignant if any of its views is."""
+    """A breast is malignant if any of its views is. In a view without marks, that cancer is then unlocated."""
     positive = {case.breast_key for case in cases if case.malignant}
-    return [replace(case, malignant=case.breast_key in positive) for case in cases]
+
+    def relabelled(case: Case) -> Case:
+        case = replace(case, malignant=True)
+        return case if case.lesions else with_cancer_unlocated(case)
+
+    return [relabelled(case) if case.breast_key in positive and not case.malignant else case for case in cases]
+
+
+def with_cancer_unlocated(case: Case) -> Case:
+    """A cancer that nobody marked or named may be of any kind, so its image gives no negatives and no FROC."""
+    explained = case.unlocated or any(lesion.malignant is not False for lesion in case.lesions)
+    return replace(case, unlocated=case.annotated) if case.malignant and not explained else case

@@ -12,7 +12,7 @@ from mammocad.core.errors import UserError
 from mammocad.core.grouping import grouped
 from mammocad.core.records import Case, Lesion, LesionKind, ReadHints
 from mammocad.datasets import cells, shapes
-from mammocad.datasets.dataset import Problem, Reading, labelled_by_breast
+from mammocad.datasets.dataset import Problem, Reading, labelled_by_breast, with_cancer_unlocated
 from mammocad.datasets.folder import Folder
 from mammocad.datasets.masks import image_size, mask_outlines
 from mammocad.datasets.spreadsheet import Columns, Row, agreed, has_columns, read_table
@@ -59,14 +59,11 @@ def read(table: Path, reading: Reading) -> None:
 
     reading.problems += disagreements(reading.cases)
     annotated = tuple(sorted({lesion.kind for case in reading.cases for lesion in case.lesions}))
-    for index, case in enumerate(reading.cases):
-        # A cancer that nobody marked or named may be of any kind, so its image gives no negatives.
-        unexplained = case.malignant and not case.unlocated and not any(lesion.malignant for lesion in case.lesions)
-        reading.cases[index] = replace(
-            case, annotated=annotated, unlocated=annotated if unexplained else case.unlocated
-        )
-        if unexplained and annotated:
+    cases = [with_cancer_unlocated(replace(case, annotated=annotated)) for case in reading.cases]
+    for given, case in zip(reading.cases, labelled_by_breast(cases), strict=True):
+        if case.unlocated != given.unlocated:
             reading.warn(case.path, "malignant but not marked: it keeps its label and is not in the FROC")
+    reading.cases = cases
 
 
 def disagreements(cases: Sequence[Case]) -> list[Problem]:
@@ -146,7 +143,7 @@ def _kind(row: Row) -> LesionKind | None:
 def _lesions(finder: _Finder, row: Row, path: str) -> list[Lesion]:
     kind, malignant = _kind(row) or "mass", row.need("label", cells.malignant)
     if mask := row.get("mask", finder.find):
-        outlines = mask_outlines(finder.root / mask, image_size(finder.root / path))
+        outlines = mask_outlines(finder.root / mask, image_size(finder.root / path), kind)
         return [Lesion(kind, "outline", outline, malignant) for outline in outlines]
     if not any(row.get(corner, cells.coordinate) for corner in CORNERS):
         return []

@@ -1,68 +1,74 @@
 """Lesions given as mask pictures."""
 
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 from pydicom.pixels.utils import pixel_array
 
 from mammocad.core.errors import UserError
-from mammocad.core.records import Polygon
+from mammocad.core.records import LesionKind, Polygon
 from mammocad.datasets import shapes
+from mammocad.datasets.mask_parts import mask_contours
 from mammocad.imaging.errors import failing_as, naming
 from mammocad.imaging.header import read_header
-from mammocad.imaging.picture import Grey, as_grey
-from mammocad.imaging.raster import decode_raster
 from mammocad.imaging.source import Source
 
+Size = tuple[int, int]
+
 ASPECT_TOLERANCE = 0.01
-MOST_LABELS = 16
-MOST_MID_GREY = 0.02
-SPECK = 0.01
-"""A part with less than this share of the largest part's area is a slip of the pen."""
+SLIP = 1 / 400
+"""This share of a mammogram's length is about 0.6 mm. A narrower mark beside a real one is a slip of the pen."""
 
 
-def image_size(path: Path) -> tuple[int, int]:
+def image_size(path: Path) -> Size:
     """Rows and columns."""
     header = read_header(path)
     return header.rows, header.columns
 
 
-def mask_outlines(path: Path, size: tuple[int, int]) -> list[Polygon]:
-    """An outline for each part of a mask, largest first, on an image of `size`. The mask may be a scaled copy."""
+def same_shape(size: Size, other: Size) -> bool:
+    """Whether one could be a scaled copy of the other."""
+    return abs(size[0] * other[1] / (size[1] * other[0]) - 1) <= ASPECT_TOLERANCE
+
+
+def mask_outlines(path: Path, size: Size, kind: LesionKind = "mass") -> list[Polygon]:
+    """An outline for each lesion of a mask, largest first, on an image of `size`. The mask may be a scaled copy."""
     rows, columns = image_size(path)
-    factor_y, factor_x = size[0] / rows, size[1] / columns
     with naming(str(path)):
-        if abs(factor_x / factor_y - 1) > ASPECT_TOLERANCE:
+        if not same_shape((rows, columns), size):
             raise UserError(f"a mask of {columns} × {rows} pixels does not fit its image of {size[1]} × {size[0]}")
-        marked = _marked(_stored_values(path), lossy=path.suffix.lower() in (".jpg", ".jpeg"))
-    contours, _ = cv2.findContours(marked.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    parts = sorted(contours, key=cv2.contourArea, reverse=True)
-    return [
-        shapes.rescaled(shapes.simplified(part), factor_x, factor_y)
-        for part in parts
-        if cv2.contourArea(part) >= SPECK * cv2.contourArea(parts[0])
-    ]
+        pixels, lossy = _stored_values(path)
+        parts = sorted(mask_contours(np.atleast_3d(pixels), lossy), key=cv2.contourArea, reverse=True)
+    if kind != "calcification":
+        least = max(2, SLIP * max(rows, columns))
+        parts = [part for part in parts if max(cv2.boundingRect(part)[2:]) >= least] or parts
+    return [shapes.rescaled(shapes.simplified(part), size[1] / columns, size[0] / rows) for part in parts]
 
 
-def _stored_values(path: Path) -> Grey:
-    """No window and no guess at polarity: those are for pictures of tissue."""
-    if Source(path).format() != "dicom":
-        return decode_raster(Source(path))
+def _stored_values(path: Path) -> tuple[NDArray[Any], bool]:
+    """Every channel, with no window and no guess at polarity, and whether it is a JPEG."""
     with failing_as("cannot be decoded"):
-        pixels = pixel_array(path)
-        return as_grey(pixels.reshape(*pixels.shape[:2], -1)[..., 0])
+        if Source(path).format() == "dicom":
+            return pixel_array(path), False
+        with Image.open(path) as image:
+            if image.mode == "P":
+                return _from_palette(image), False
+            if image.mode == "LA":
+                return np.asarray(image.convert("RGBA")), False
+            image.verify()
+        # Pillow cuts 16-bit colour to 8 bits.
+        pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
+        if pixels is None:
+            raise ValueError
+        return pixels, image.format == "JPEG"
 
 
-def _marked(pixels: Grey, lossy: bool) -> NDArray[np.bool_]:
-    """Whatever differs from the commonest value: 0 and 1, numbered lesions, black on white, or a JPEG's near two."""
-    counts = np.bincount(pixels[::4, ::4].ravel())
-    background, low, high = int(counts.argmax()), int(pixels.min()), int(pixels.max())
-    if not lossy and np.count_nonzero(counts) <= MOST_LABELS:
-        return pixels != background
-    quarter = (high - low) // 4
-    if counts[low + quarter : high - quarter].sum() > MOST_MID_GREY * counts.sum():
-        raise UserError("is a picture in shades of grey, not a mask")
-    middle = (low + high) // 2
-    return pixels > middle if background <= middle else pixels <= middle
+def _from_palette(image: Image.Image) -> NDArray[Any]:
+    """The colours, unless they fail to tell the palette's entries apart: numbered masks often have any palette."""
+    coloured = image.convert("RGBA")
+    told_apart = len(coloured.getcolors() or ()) == len(image.getcolors() or ())
+    return np.asarray(coloured if told_apart else image)

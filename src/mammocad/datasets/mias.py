@@ -9,12 +9,13 @@ from mammocad.core.grouping import grouped
 from mammocad.core.records import Case, Lesion, LesionKind, ReadHints
 from mammocad.datasets import cells, shapes
 from mammocad.datasets.dataset import Reading
+from mammocad.datasets.exports import follow_exports
 from mammocad.datasets.folder import WORKBOOK_ENDINGS, Folder, read_text
-from mammocad.datasets.masks import image_size
 from mammocad.datasets.spreadsheet import Row
 from mammocad.datasets.workbook import read_sheets
 
 HINTS = ReadHints(pixel_mm=0.2)
+SIZE = (1024, 1024)
 FILM = r"mdb\d{3}"
 COLUMNS = ("film", "tissue", "class", "severity", "x", "y", "radius")
 KINDS: dict[LesionKind, str] = {
@@ -44,7 +45,8 @@ def read(folder: Folder, reading: Reading) -> None:
         with reading.attempt(str(file or f"{film}.pgm")):
             if not file:
                 raise UserError(f"named in {rows[0].place}, but not found")
-            reading.cases.append(film_case(rows, str(file), image_size(folder.root / file)[0]))
+            reading.cases.append(film_case(rows, str(file)))
+    follow_exports(reading, folder.root, dict.fromkeys(films, SIZE))
 
 
 def _read_info(path: Path) -> list[Row]:
@@ -64,10 +66,10 @@ def parse_info(text: str, name: str = "Info.txt") -> list[Row]:
     return rows
 
 
-def film_case(rows: Sequence[Row], path: str, height: int) -> Case:
+def film_case(rows: Sequence[Row], path: str) -> Case:
     film = rows[0].text("film").lower()
     abnormal = [row for row in rows if row.text("class").upper() != "NORM"]
-    lesions = (_lesion(row, height) for row in abnormal if row.text("x"))
+    lesions = (_lesion(row) for row in abnormal if row.text("x"))
     return Case(
         dataset="",
         image=film,
@@ -84,7 +86,7 @@ def film_case(rows: Sequence[Row], path: str, height: int) -> Case:
     )
 
 
-def _lesion(row: Row, height: int) -> Lesion:
+def _lesion(row: Row) -> Lesion:
     x, y, radius = (row.need(column, cells.coordinate) for column in ("x", "y", "radius"))
-    outline = shapes.circle(x, height - 1 - y, radius)
+    outline = shapes.circle(x, SIZE[0] - 1 - y, radius)
     return Lesion(row.need("class", _kind), "circle", outline, row.need("severity", cells.malignant))

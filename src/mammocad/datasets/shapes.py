@@ -7,6 +7,8 @@ from numpy.typing import ArrayLike
 from mammocad.core.records import Polygon
 
 CIRCLE_CORNERS = 48
+SPECK_MM = 3.0
+"""A calcification mark narrower than this is a single speck, not a cluster."""
 
 
 def polygon(points: ArrayLike) -> Polygon:

@@ -1,5 +1,6 @@
 """VinDr-Mammo: a table of images with BI-RADS and the official split, and a table of boxes."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -8,9 +9,9 @@ from mammocad.core.errors import UserError
 from mammocad.core.grouping import grouped
 from mammocad.core.records import Case, Lesion, LesionKind
 from mammocad.datasets import cells, shapes
-from mammocad.datasets.dataset import Reading
+from mammocad.datasets.dataset import Reading, with_cancer_unlocated
+from mammocad.datasets.exports import follow_exports
 from mammocad.datasets.folder import Folder
-from mammocad.datasets.masks import image_size
 from mammocad.datasets.spreadsheet import Columns, Row, read_table
 
 BREASTS = "breast-level_annotations"
@@ -37,6 +38,7 @@ def read(folder: Folder, reading: Reading) -> None:
     findings = grouped(finding_rows, lambda row: row.text("image_id"))
     if not findings:
         reading.warn(f"{FINDINGS}.csv", "not found, so the images have labels but no marks")
+    originals, unboxed = {}, 0
     for row in rows:
         with reading.attempt(row.place):
             study, image = row.need("study_id", str), row.need("image_id", str)
@@ -54,13 +56,20 @@ def read(folder: Folder, reading: Reading) -> None:
                 official_split=row.get("split", cells.official_split),
             )
             marked = [finding for finding in findings.get(image, []) if _kinds(finding)]
-            if file and marked:
-                case = replace(
-                    case,
-                    lesions=tuple(_boxes(marked, image_size(folder.root / file))),
-                    unlocated=tuple(kind for finding in marked if not finding.text("xmin") for kind in _kinds(finding)),
-                )
+            for finding in marked:
+                if finding.text("xmin"):
+                    originals[image] = _size(finding)
+            named = {kind for finding in marked if not finding.text("xmin") for kind in _kinds(finding)}
+            case = with_cancer_unlocated(replace(case, lesions=tuple(_boxes(marked)), unlocated=tuple(sorted(named))))
+            # Benign findings (BI-RADS 2) were never boxed, and some suspicious ones are boxed in one view only.
+            category = row.need("breast_birads", cells.birads)
+            if category == 2 or (category != 1 and not marked):
+                case = replace(case, unlocated=case.annotated)
+            unboxed += case.malignant and bool(case.unlocated)
             reading.cases.append(case)
+    if unboxed:
+        reading.warn(f"{unboxed} positive views", "their finding has no box: they keep their label, outside the FROC")
+    follow_exports(reading, folder.root, originals)
 
 
 def _kinds(finding: Row) -> list[LesionKind]:
@@ -70,12 +79,15 @@ def _kinds(finding: Row) -> list[LesionKind]:
     return kinds or (["other"] if set(categories) - {"no finding"} else [])
 
 
-def _boxes(findings: Sequence[Row], size: tuple[int, int]) -> Iterator[Lesion]:
+def _size(finding: Row) -> tuple[int, int]:
+    """Of the DICOM file that the box was drawn on."""
+    rows, columns = (math.ceil(finding.need(column, cells.positive)) for column in ("height", "width"))
+    return rows, columns
+
+
+def _boxes(findings: Sequence[Row]) -> Iterator[Lesion]:
     for finding in findings:
         if finding.text("xmin"):
-            # PNG exports are often smaller than the DICOM files that the boxes were drawn on.
-            rows, columns = (finding.need(column, cells.positive) for column in ("height", "width"))
-            corners = shapes.box(*(finding.need(column, cells.number) for column in CORNERS))
-            outline = shapes.rescaled(corners, size[1] / columns, size[0] / rows)
+            outline = shapes.polygon(shapes.box(*(finding.need(column, cells.number) for column in CORNERS)))
             for kind in _kinds(finding):
                 yield Lesion(kind, "box", outline, finding.get("finding_birads", cells.birads_positive))

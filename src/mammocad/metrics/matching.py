@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import shapely
 
 from mammocad.core.records import Finding, FindingKind, Lesion, Outcome, Polygon
+from mammocad.datasets.shapes import SPECK_MM
 
-SPECK_MM = 3.0
-"""A calcification mark narrower than this is a single speck, not a cluster."""
+RIM_MM = 2.0
+"""Outlines are drawn through a cluster's outermost specks, so one this near still belongs to it."""
 POINT_REACH_MM = 5.0
 """How near to a point or speck a finding must be. Specks whose reaches touch are one cluster."""
 
@@ -72,20 +73,21 @@ def overlap_rule(min_dice: float) -> HitRule:
 
 
 def targets_of(lesions: Sequence[Lesion], kind: FindingKind, pixel_mm: float) -> tuple[Target, ...]:
-    """One target a lesion, but one for each cluster of single calcifications."""
+    """One target a lesion, but one for each cluster of single calcifications, and none for those in a marked one."""
     reach = POINT_REACH_MM / pixel_mm
     targets, specks = [], []
     for lesion in lesions:
         region = region_of(lesion.outline)
         x0, y0, x1, y1 = lesion.box
-        if kind == "calcification" and max(x1 - x0, y1 - y0) * pixel_mm < SPECK_MM:
-            specks.append(region.buffer(reach))
+        if kind == "calcification" and (lesion.shape == "point" or max(x1 - x0, y1 - y0) * pixel_mm < SPECK_MM):
+            specks.append(region if region.area else shapely.MultiPoint(lesion.outline))
         elif lesion.shape == "point" or not region.area:
             targets.append(Target(kind, region.buffer(reach), False, lesion.malignant))
         else:
             targets.append(Target(kind, region, lesion.shape == "outline", lesion.malignant))
-    if specks:
-        clusters = shapely.get_parts(shapely.union_all(specks))
+    marked = shapely.union_all([target.region for target in targets]) if specks else None
+    if loose := [speck.buffer(reach) for speck in specks if not shapely.dwithin(speck, marked, RIM_MM / pixel_mm)]:
+        clusters = shapely.get_parts(shapely.union_all(loose))
         targets += [Target(kind, cluster.convex_hull, outlined=False) for cluster in clusters]
     return tuple(targets)
 
