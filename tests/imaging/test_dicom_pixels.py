@@ -178,4 +178,4 @@ def test_a_file_cut_short():
 
 def test_a_constant_image():
     with pytest.raises(UserError, match="every pixel has the same value"):
-        read(dicom(np.full((64, 64), 7, np.uint16)))
+        read(dicom(np.full((400, 300), 7, np.uint16)))

@@ -24,3 +24,27 @@ def test_a_named_path_is_kept_so_that_reading_reports_it(tmp_path):
     (missing,), _ = find_images([tmp_path / "gone.dcm"])
     with pytest.raises(UserError, match=r"gone\.dcm: cannot be read \(No such file"):
         read_mammogram(missing, SETTINGS)
+
+
+def test_links_are_followed_without_loops_and_no_file_comes_twice(tmp_path):
+    for name in ("scans/own/a.dcm", "elsewhere/b.dcm", "beside.dcm"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_bytes(saved(dicom()))
+    links = {"again": "own", "copy.dcm": "own/a.dcm", "far": "../elsewhere", "far2": "far", "up": "..", "own/in": ".."}
+    for name, target in (links | {"far/back": "../scans", "gone": "nowhere", "self": "self"}).items():
+        (tmp_path / "scans" / name).symlink_to(target)
+
+    files, passed_over = find_images([tmp_path / "scans", tmp_path / "elsewhere"])
+
+    assert files == [tmp_path / "scans" / name for name in ("far/b.dcm", "gone", "own/a.dcm", "self")]
+    assert not passed_over
+    with pytest.raises(UserError, match="gone: is a broken link"):
+        read_mammogram(files[1], SETTINGS)
+
+
+@pytest.mark.parametrize("name", ["a.png", "IM0001"])
+def test_a_git_lfs_pointer_is_named(tmp_path, name):
+    (tmp_path / name).write_text(f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 27000000\n")
+    (pointer,), _ = find_images([tmp_path])
+    with pytest.raises(UserError, match="is a Git LFS pointer"):
+        read_mammogram(pointer, SETTINGS)

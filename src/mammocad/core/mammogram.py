@@ -36,6 +36,11 @@ class Acquisition:
     pixel_mm_source: str
     laterality: Side | None = None
     view: str | None = None
+    """CC, MLO and so on, followed by any modifiers."""
+    implant: bool | None = None
+    """None if the header does not say."""
+    synthetic_2d: bool | None = None
+    """Whether the image was computed from tomosynthesis; None without a DICOM header."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -1,142 +1,91 @@
-"""A DICOM header: whether it is a processed mammogram, and its side, view and spacing."""
+"""What a mammogram's DICOM header says of it."""
 
-import logging
-import re
-import warnings
-import zlib
-from typing import Any, BinaryIO
+import math
+from dataclasses import replace
 
-import pydicom
-from pydicom import Dataset, uid
-from pydicom.filereader import read_dataset
-from pydicom.multival import MultiValue
+from pydicom import Dataset
 
 from mammocad.core.errors import UserError
-from mammocad.core.records import Side
+from mammocad.imaging.dicom_elements import code_string, numbers
+from mammocad.imaging.dicom_file import check_class_is_image, class_name, parse_dicom
+from mammocad.imaging.dicom_kind import check_is_mammogram, is_synthetic_2d
+from mammocad.imaging.dicom_view import IMPLANT_DISPLACED, MAGNIFIED, positioning
 from mammocad.imaging.errors import NotAnImage, failing_as
-from mammocad.imaging.limits import MIN_PIXEL_MM, check_bytes, check_size
+from mammocad.imaging.limits import check_size
 from mammocad.imaging.picture import Header, Spacing
 from mammocad.imaging.source import Source
 
-# pydicom quotes any value that it finds irregular, be it a patient's name.
-warnings.filterwarnings("ignore", module="pydicom")
-logging.getLogger("pydicom").propagate = False
-
 DAMAGED = "has a damaged DICOM header"
-DEFERRED_BYTES = 2**18
-RADIOGRAPHS = {"CR", "DX", "RG"}
-MAMMOGRAPHIC = {"MG", "OT", "SC", ""}
-VIEW_CODES = {  # SNOMED CT, then the retired SNOMED RT code
-    "CC": ("399162004", "R-10242"),
-    "MLO": ("399368009", "R-10226"),
-    "ML": ("399260004", "R-10224"),
-    "LM": ("399352003", "R-10228"),
-    "LMO": ("399099002", "R-10230"),
-    "FB": ("399196006", "R-10244"),
-    "SIO": ("399188001", "R-102D0"),
-    "ISO": ("441555000", "R-40AAA"),
-    "XCC": ("399265009", "R-102CF"),
-    "XCCL": ("399192008", "R-1024A"),
-    "XCCM": ("399101009", "R-1024B"),
-}
-MODIFIER_CODES = {"spot": ("399055006", "R-102D7"), "magnified": ("399163009", "R-102D6")}
+MAGNIFICATION_STAND = 1.3
+"""A breast on the detector's cover is magnified by up to 1.1, and one on a stand by 1.5 or more."""
+MAX_DISTANCE_RATIO = 3
 
 
 def open_dicom(source: Source) -> tuple[Dataset, Header]:
-    """Parse a mammogram's header, leaving its pixels unread. Anything else is refused."""
-    with failing_as(DAMAGED), source.open() as file:
-        _check_inflated_size(file)
-        dataset = pydicom.dcmread(file, defer_size=DEFERRED_BYTES, force=True)
-        _check_is_image(dataset)
-        _check_is_mammogram(dataset)
+    """Parse a mammogram's header, leaving its pixels unread. Anything else is refused.
+
+    The elements that identify patient, study and series can be taken from the dataset without pydicom quoting them.
+    """
+    with failing_as(DAMAGED):
+        dataset = parse_dicom(source.content())
+        sop_class = class_name(dataset.get("SOPClassUID") or dataset.file_meta.get("MediaStorageSOPClassUID"))
+        _check_is_image(dataset, sop_class)
+        position, magnification = positioning(dataset), _magnification(dataset)
+        check_is_mammogram(dataset, sop_class, position.view is not None)
         rows, columns = int(dataset.Rows), int(dataset.Columns)
         check_size(rows, columns)
-        series = str(dataset.get("SeriesInstanceUID") or "") or None
-        return dataset, Header(rows, columns, _side(dataset), _view(dataset), _spacing(dataset), series)
+        if on_stand := magnification >= MAGNIFICATION_STAND:
+            position = replace(position, modifiers=position.modifiers | {MAGNIFIED})
+        implant = {"YES": True, "NO": False}.get(code_string(dataset, "BreastImplantPresent"))
+        return dataset, Header(
+            rows,
+            columns,
+            position.side,
+            position.name,
+            _spacing(dataset, magnification),
+            str(dataset.get("SeriesInstanceUID") or "") or None,
+            implant=IMPLANT_DISPLACED in position.modifiers or implant,
+            synthetic_2d=is_synthetic_2d(dataset),
+            magnification=magnification if on_stand else 1,
+            from_ddsm=code_string(dataset, "StudyID") == "DDSM",
+        )
 
 
-def numbers(dataset: Dataset, keyword: str) -> list[float]:
-    """An element's values; none if it is absent, empty or not numeric."""
-    try:
-        value: Any = dataset.get(keyword)
-        return [float(item) for item in (value if isinstance(value, MultiValue | list) else [value])]
-    except (TypeError, ValueError):
-        return []
-
-
-def code_string(dataset: Dataset, keyword: str) -> str:
-    return re.sub(r"[^A-Z0-9]+", " ", str(dataset.get(keyword) or "").upper()).strip()
-
-
-def _check_inflated_size(file: BinaryIO) -> None:
-    """pydicom inflates a deflated file whole, so the size limit is applied first, piece by piece."""
-    if file.read(132).endswith(b"DICM"):
-        meta = read_dataset(file, False, True, stop_when=lambda tag, vr, length: tag.group != 2)
-        if meta.get("TransferSyntaxUID") == uid.DeflatedExplicitVRLittleEndian:
-            inflater, size = zlib.decompressobj(-zlib.MAX_WBITS), 0
-            while piece := file.read(2**14):
-                size += len(inflater.decompress(piece))
-                check_bytes(size)
-    file.seek(0)
-
-
-def _sop_class(dataset: Dataset) -> str:
-    """The standard's name for the kind of object, or nothing for a private one."""
-    sop_class = uid.UID(str(dataset.get("SOPClassUID") or dataset.file_meta.get("MediaStorageSOPClassUID") or ""))
-    return sop_class.name if sop_class.keyword else ""
-
-
-def _check_is_image(dataset: Dataset) -> None:
-    sop_class = _sop_class(dataset)
-    if sop_class and "Image" not in sop_class:
-        raise NotAnImage(f"is a DICOM object of class {sop_class}, not an image")
+def _check_is_image(dataset: Dataset, sop_class: str) -> None:
+    check_class_is_image(sop_class)
     if "PixelData" not in dataset:
         if sop_class or "Rows" in dataset or not dataset:
             raise UserError("is a DICOM image without pixel data; it may be cut short")
         raise NotAnImage("is a DICOM object without an image")
 
 
-def _check_is_mammogram(dataset: Dataset) -> None:
-    sop_class, modality = _sop_class(dataset), code_string(dataset, "Modality")[:16]
-    body_part = code_string(dataset, "BodyPartExamined")[:16]
-    is_breast = "BREAST" in body_part or "MAMM" in body_part
-    if modality not in MAMMOGRAPHIC | RADIOGRAPHS:
-        raise UserError(f"is not a mammogram: its modality is {modality}")
-    if body_part and not is_breast:
-        raise UserError(f"is not a mammogram: its body part is {body_part}")
-    if modality in RADIOGRAPHS and not (is_breast or _view(dataset)):
-        raise UserError(f"is not a mammogram: its modality is {modality}, and it names no breast")
-    if "Tomosynthesis" in sop_class or "Breast Projection" in sop_class:
-        raise UserError("is a tomosynthesis image; only 2-D mammograms can be read")
-    if (frames := max(numbers(dataset, "NumberOfFrames"), default=1)) > 1:
-        raise UserError(f"is a multi-frame image ({frames:g} frames), as in tomosynthesis; only 2-D ones can be read")
-    if "For Processing" in sop_class or code_string(dataset, "PresentationIntentType") == "FOR PROCESSING":
-        raise UserError("is a raw image (FOR PROCESSING); the models need its FOR PRESENTATION version")
+def _magnification(dataset: Dataset) -> float:
+    """The stated factor, else the detector's distance from the source over the breast's."""
+    stated, to_detector, to_breast = (
+        next(iter(numbers(dataset, keyword)), 0)
+        for keyword in (
+            "EstimatedRadiographicMagnificationFactor",
+            "DistanceSourceToDetector",
+            "DistanceSourceToPatient",
+        )
+    )
+    ratio = to_detector / to_breast if 0 < to_breast <= to_detector <= MAX_DISTANCE_RATIO * to_breast else 1
+    # Some machines write a factor of 1 whatever the geometry.
+    return stated if stated > 1 or (stated == 1 and ratio < MAGNIFICATION_STAND) else ratio
 
 
-def _side(dataset: Dataset) -> Side | None:
-    sides: dict[str, Side] = {"L": "L", "R": "R", "LEFT": "L", "RIGHT": "R"}
-    named = [code_string(dataset, "ImageLaterality"), code_string(dataset, "Laterality")]
-    named += re.findall(r"LEFT|RIGHT|^[LR](?= ?(?:CC|MLO)\b)", code_string(dataset, "ViewPosition"))
-    return next((sides[name] for name in named if name in sides), None)
-
-
-def _view(dataset: Dataset) -> str | None:
-    coded = (dataset.get("ViewCodeSequence") or [Dataset()])[0]
-    views = [view for view, codes in VIEW_CODES.items() if coded.get("CodeValue") in codes]
-    position = re.sub(r"LEFT|RIGHT|^[LR](?=CC|MLO)", " ", code_string(dataset, "ViewPosition"))
-    views += [word for word in position.split() if word in VIEW_CODES]
-    if not views:
-        return None
-    modifiers = [item.get("CodeValue") for item in coded.get("ViewModifierCodeSequence") or ()]
-    return " ".join([views[0], *(name for name, codes in MODIFIER_CODES.items() if set(codes) & set(modifiers))])
-
-
-def _spacing(dataset: Dataset) -> Spacing | None:
-    magnification = max([1, *numbers(dataset, "EstimatedRadiographicMagnificationFactor")])
-    for keyword, factor in ("PixelSpacing", 1), ("ImagerPixelSpacing", magnification):
-        values = numbers(dataset, keyword)
-        # Converters write 0 or 1 mm when they don't know.
-        if values and all(MIN_PIXEL_MM * factor <= value < 1 for value in values):
-            return Spacing(values[-1] / factor, values[0] / factor, keyword)
+def _spacing(dataset: Dataset, magnification: float) -> Spacing | None:
+    """The spacing in the breast. A PixelSpacing that repeats the detector's was not corrected (PS3.3 10.7.1)."""
+    stated, detector = _pitches(dataset, "PixelSpacing"), _pitches(dataset, "ImagerPixelSpacing")
+    is_uncorrected = stated and detector and math.isclose(stated[0], detector[0], rel_tol=0.005)
+    if stated and not (is_uncorrected and magnification > 1):
+        return Spacing(stated[-1], stated[0], "PixelSpacing")
+    if detector:
+        return Spacing(detector[-1] / magnification, detector[0] / magnification, "ImagerPixelSpacing")
     return None
+
+
+def _pitches(dataset: Dataset, keyword: str) -> list[float]:
+    """Converters write 0 or 1 mm when they don't know."""
+    values = numbers(dataset, keyword)
+    return values if all(value > 0 and value != 1 for value in values) else []

@@ -7,14 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 from pydicom import Dataset, uid
 from pydicom.dataelem import RawDataElement
-from pydicom.pixels.processing import apply_color_lut, apply_modality_lut, apply_voi
+from pydicom.pixels.processing import apply_color_lut
 from pydicom.pixels.utils import pixel_array
 
 from mammocad.core.errors import UserError
 from mammocad.core.settings.prepare import VoiPolicy
 from mammocad.imaging.colour import without_colour
 from mammocad.imaging.dicom_codecs import DECODERS, decode_frame
-from mammocad.imaging.dicom_header import code_string, numbers
+from mammocad.imaging.dicom_elements import code_string, first_item, numbers
+from mammocad.imaging.dicom_header import DAMAGED
+from mammocad.imaging.dicom_lut import looked_up
 from mammocad.imaging.errors import failing_as
 from mammocad.imaging.picture import Grey, as_grey, stretched
 from mammocad.imaging.source import Source
@@ -23,7 +25,8 @@ UNCOMPRESSED = (uid.ImplicitVRLittleEndian, uid.ExplicitVRLittleEndian)
 
 
 def decode_dicom(source: Source, dataset: Dataset, voi: VoiPolicy) -> Grey:
-    syntax = uid.UID(str(dataset.file_meta.setdefault("TransferSyntaxUID", uid.ImplicitVRLittleEndian).value))
+    with failing_as(DAMAGED):
+        syntax = uid.UID(str(dataset.file_meta.setdefault("TransferSyntaxUID", uid.ImplicitVRLittleEndian).value))
     name = syntax.name if syntax.keyword else "a private one"
     with failing_as(f"has pixel data that is damaged, cut short or cannot be decoded (transfer syntax: {name})"):
         stored = _stored_values(source, dataset, syntax)
@@ -44,10 +47,7 @@ def _stored_values(source: Source, dataset: Dataset, syntax: uid.UID) -> NDArray
         stored = np.frombuffer(content, "<u2", dataset.Rows * dataset.Columns).reshape(dataset.Rows, dataset.Columns)
         top = _highest_stored(dataset)
         return stored if top == 65535 or stored.max() <= top else stored & np.uint16(top)
-    with source.open() as file:
-        if syntax != uid.DeflatedExplicitVRLittleEndian:
-            dataset.filename, dataset.buffer = None, file  # Where pydicom finds the value that it deferred.
-        stored = decode_frame(dataset, syntax) if syntax in DECODERS else pixel_array(dataset, index=0)
+    stored = decode_frame(dataset, syntax) if syntax in DECODERS else pixel_array(dataset, index=0)
     return stored.astype(stored.dtype.newbyteorder("="), copy=False)
 
 
@@ -67,12 +67,13 @@ def _displayed(stored: NDArray[Any], dataset: Dataset, voi: VoiPolicy) -> Grey:
     if linear and stored.dtype.kind == "u" and not padding.any():
         return stored.max() - stored if inverted != (slope < 0) else stored
 
-    if dataset.get("ModalityLUTSequence"):
-        levels = apply_modality_lut(values.astype(np.int64), dataset).astype(np.float64)
+    little_endian = dataset.original_encoding[1] is not False
+    if modality_lut := first_item(dataset, "ModalityLUTSequence"):
+        levels = looked_up(values, modality_lut, little_endian)
     else:
         levels = values * float(slope) + next(iter(numbers(dataset, "RescaleIntercept")), 0)
     if curve == "table":
-        levels = apply_voi(np.rint(levels).astype(np.int64), dataset).astype(np.float64)
+        levels = looked_up(levels, first_item(dataset, "VOILUTSequence"), little_endian)
     elif curve == "sigmoid":
         centre, width = numbers(dataset, "WindowCenter")[0], numbers(dataset, "WindowWidth")[0]
         levels = np.tanh(2 * (levels - centre) / width)

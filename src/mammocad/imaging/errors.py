@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from mammocad.core.errors import UserError
+from mammocad.imaging.quiet import quietly
 
 
 class NotAnImage(UserError):
@@ -23,9 +24,10 @@ def naming(name: str) -> Iterator[None]:
 
 @contextmanager
 def failing_as(cause: str) -> Iterator[None]:
-    """Replace whatever a third party's parser raises. Its own message is dropped, as it may quote the header."""
+    """Replace whatever a third party's parser raises. Its messages and warnings may quote the header, so they go."""
     try:
-        yield
+        with quietly():
+            yield
     except UserError:
         raise
     except Exception:

@@ -1,4 +1,4 @@
-"""Limits on one image, checked before it is decoded."""
+"""Limits on one image, checked as early as they can be."""
 
 from mammocad.core.errors import UserError
 
@@ -7,6 +7,14 @@ MAX_PIXELS = 80_000_000
 MIN_SIDE = 32
 MIN_PIXEL_MM = 0.01
 MAX_PIXEL_MM = 2.0
+MAX_HEADER_ELEMENTS = 15_000
+"""With the items of sequences. A mammogram has a few hundred."""
+MIN_BREAST_MM = 45
+"""A breast's longer extent. Even a magnified spot view shows more."""
+MAX_BREAST_MM = 400
+"""The largest detectors and films are about 300 mm long."""
+MAX_PICTURE_MM = 650
+"""Leaves room for margins around the largest breast."""
 
 
 def check_bytes(size: int) -> None:

@@ -32,9 +32,14 @@ class Header:
     columns: int
     laterality: Side | None = None
     view: str | None = None
-    """CC, MLO, ML and so on, followed by "spot" or "magnified" for such a view."""
+    """CC, MLO, ML and so on, followed by any modifiers, such as "spot" or "implant displaced"."""
     spacing: Spacing | None = None
     series_uid: str | None = None
+    implant: bool | None = None
+    synthetic_2d: bool | None = None
+    magnification: float = 1
+    """Above 1 for a view taken on a magnification stand. `spacing` already allows for it."""
+    from_ddsm: bool = False
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -1,7 +1,5 @@
 """PNG, TIFF, JPEG and PGM files."""
 
-import warnings
-
 import cv2
 import numpy as np
 from PIL import Image
@@ -14,10 +12,6 @@ from mammocad.imaging.picture import Grey, Header, as_grey
 from mammocad.imaging.source import Source
 
 DAMAGED = "is damaged or cut short"
-
-# A bad file gets one line from us, and none from the libraries.
-warnings.filterwarnings("ignore", module="PIL")
-cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
 
 
 def raster_header(source: Source) -> Header:

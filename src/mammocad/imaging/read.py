@@ -1,5 +1,6 @@
 """One file to the picture that models see. Training, scoring and serving all come through here."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from mammocad.core.errors import UserError
@@ -11,11 +12,11 @@ from mammocad.imaging.ddsm_film import decode_film, film_header, film_hints
 from mammocad.imaging.dicom_header import open_dicom
 from mammocad.imaging.dicom_pixels import decode_dicom
 from mammocad.imaging.errors import naming
-from mammocad.imaging.picture import Picture
+from mammocad.imaging.picture import Grey, Header, Picture
 from mammocad.imaging.polarity import has_white_background
 from mammocad.imaging.raster import decode_raster, raster_header
 from mammocad.imaging.source import Source
-from mammocad.imaging.spacing import choose_spacing
+from mammocad.imaging.spacing import check_breast_size, choose_spacing
 
 NO_HINTS = ReadHints()
 
@@ -31,11 +32,14 @@ def read_mammogram(
     """`pixel_mm` overrides the file's spacing, and `name` is what errors call the file."""
     file = Source(source)
     with naming(name or file.name):
-        picture = _decode(file, hints, settings.voi)
-        spacing = choose_spacing(picture.header, pixel_mm, hints.pixel_mm)
+        header, decode = _open(file, hints, settings.voi)
+        spacing = choose_spacing(header, pixel_mm, hints.pixel_mm)
         working_mm = max(settings.pixel_mm, spacing.x, spacing.y)
-        pixels, frame = extract_breast(picture.pixels, spacing, working_mm)
-    acquisition = Acquisition(spacing.mm, spacing.source, picture.header.laterality, picture.header.view)
+        pixels, frame = extract_breast(_not_blank(decode()), spacing, working_mm)
+        check_breast_size(pixels.shape, working_mm, spacing)
+    acquisition = Acquisition(
+        spacing.mm, spacing.source, header.laterality, header.view, header.implant, header.synthetic_2d
+    )
     return Mammogram(pixels, working_mm, frame, acquisition)
 
 
@@ -43,24 +47,30 @@ def read_picture(source: Path | bytes, hints: ReadHints = NO_HINTS) -> Picture:
     """The whole file, for drawing on."""
     file = Source(source)
     with naming(file.name):
-        return _decode(file, hints, "curves")
+        header, decode = _open(file, hints, "curves")
+        return Picture(_not_blank(decode()), header)
 
 
-def _decode(source: Source, hints: ReadHints, voi: VoiPolicy) -> Picture:
+def _open(source: Source, hints: ReadHints, voi: VoiPolicy) -> tuple[Header, Callable[[], Grey]]:
+    """The header, and a function that decodes the pixels."""
     match source.format():
         case "dicom":
             dataset, header = open_dicom(source)
-            pixels = decode_dicom(source, dataset, voi)
+            return header, lambda: decode_dicom(source, dataset, voi)
         case "ljpeg":
-            hints = film_hints(source, hints)
-            header = film_header(source, hints)
-            pixels = decode_film(source, header, hints.digitiser)
+            film = film_hints(source, hints)
+            header = film_header(source, film)
+            return header, lambda: decode_film(source, header, film.digitiser)
         case "raster":
-            header = raster_header(source)
-            pixels = decode_raster(source)
-            if has_white_background(pixels):
-                pixels = pixels.max() - pixels
+            return raster_header(source), lambda: _on_black(decode_raster(source))
+
+
+def _on_black(pixels: Grey) -> Grey:
+    return pixels.max() - pixels if has_white_background(pixels) else pixels
+
+
+def _not_blank(pixels: Grey) -> Grey:
     sample = pixels[::16, ::16]
     if sample.min() == sample.max() and pixels.min() == pixels.max():
         raise UserError("is blank: every pixel has the same value")
-    return Picture(pixels, header)
+    return pixels

@@ -19,6 +19,7 @@ SIGNATURES: dict[Format, bytes] = {
     "ljpeg": rb"\xff\xd8\xff\xc3",
     "raster": rb"\x89PNG|\xff\xd8\xff|II[*+]\x00|MM\x00[*+]|P[2356]\s+[\d#]",
 }
+LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 IMAGE_ENDINGS = (".dcm", ".dicom", ".ljpeg", ".pgm", ".png", ".tif", ".tiff", ".ppm", ".jpg", ".jpeg")
 """Where a data set has one picture in several forms, the earliest of these is read."""
 
@@ -42,6 +43,8 @@ class Source:
             return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
 
     def format(self) -> Format:
+        if isinstance(self.origin, Path) and self.origin.is_symlink() and not self.origin.exists():
+            raise UserError("is a broken link: what it points to does not exist")
         with self.open() as file:
             start = file.read(132)
             size = file.seek(0, io.SEEK_END)
@@ -49,6 +52,8 @@ class Source:
             if re.match(signature, start, re.DOTALL):
                 check_bytes(size)
                 return kind
+        if start.startswith(LFS_POINTER):
+            raise UserError("is a Git LFS pointer, not the file that it stands for; fetch that with `git lfs pull`")
         # A file that calls itself an image is a failure, not something to pass over.
         refusal = UserError if Path(self.name).suffix.lower() in IMAGE_ENDINGS else NotAnImage
         raise refusal("is not a DICOM, PNG, TIFF, JPEG, PGM or LJPEG image" if size else "is empty")
