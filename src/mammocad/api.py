@@ -1,21 +1,20 @@
 """mammocad for notebooks and scripts: read an image, load a model, score."""
 
+import warnings
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import TypeAdapter
 
 from mammocad.core.errors import UserError
 from mammocad.core.mammogram import Mammogram
 from mammocad.core.progress import silent
-from mammocad.core.records import Finding, Side
 from mammocad.core.settings.prepare import PrepareSettings
 from mammocad.imaging.read import read_mammogram
+from mammocad.registry.answer import RESULT, Result, ScoredFinding
 from mammocad.registry.batch import in_parallel, start
 from mammocad.registry.bundle import Answer, LoggedModel
 from mammocad.registry.locate import locate
@@ -27,31 +26,6 @@ Image = str | PathLike[str] | bytes
 """A file's path, or its bytes."""
 
 
-@dataclass(frozen=True, slots=True)
-class ScoredFinding(Finding):
-    marked: bool
-    """Whether it is above the model's operating point."""
-
-
-@dataclass(frozen=True, slots=True)
-class Result:
-    """What `mammocad score --json` prints for an image. Coordinates are pixels of the file as given."""
-
-    file: str | None
-    score: float
-    laterality: Side | None
-    view: str | None
-    pixel_mm: float
-    pixel_mm_source: str
-    findings: tuple[ScoredFinding, ...]
-    model: str
-    synthetic: bool
-    """Whether the model learnt from phantoms alone, so that the score says nothing about a real mammogram."""
-
-
-RESULT = TypeAdapter(Result)
-
-
 class Model:
     """A registered model, running the code that it was logged with. It can be shared between threads."""
 
@@ -59,7 +33,8 @@ class Model:
         self.name: str = logged.manifest.model
         self.synthetic: bool = logged.manifest.synthetic
         self.metrics: dict[str, dict[str, float]] = logged.manifest.metrics
-        self._runtime = start(logged)
+        self.warning: str | None = logged.manifest.warning
+        self._runtime = start(logged, lambda text: warnings.warn(text, stacklevel=5))
 
     def score(self, image: Image, *, pixel_mm: float | None = None) -> Result:
         """Raises `UserError` for a file that is no readable mammogram."""

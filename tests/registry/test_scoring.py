@@ -1,16 +1,19 @@
 import csv
 import shutil
+import subprocess
 from dataclasses import asdict
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
+from pydicom import dcmread
 from support.registry import EVALUATE, cli, json_lines
 
 from mammocad import api
 from mammocad.metrics.calibration import fit_calibration
 from mammocad.registry.breasts import breast_key
+from mammocad.registry.signature import signature
 
 
 def rows(path):
@@ -101,3 +104,31 @@ def test_the_heat_map_lies_on_the_files_pixels_whichever_way_the_breast_faces(ph
             assert x0 <= peak[0] <= x1 and y0 <= peak[1] <= y1
             mirrored.add(frame.step_x < 0)
     assert mirrored
+
+
+def test_what_the_header_says_reaches_the_answer_and_the_outputs_stay_out_of_git(phantom_study, trained):
+    image = dcmread(trained.files[0])
+    image.ImageType = ["DERIVED", "PRIMARY", "TOMOSYNTHESIS", "GENERATED_2D"]
+    image.ViewPosition = "CCID"
+    image.save_as("scan.dcm")
+    subprocess.run(["git", "init", "-q"], check=True)
+
+    run, result = cli("score", "scan.dcm", "--out", "."), api.load_model().score("scan.dcm")
+
+    (row,) = rows(Path("images.csv"))
+    assert "CC implant displaced; implant; synthetic 2-D" in run.stdout and "retrained" not in run.stderr
+    assert (result.view, result.implant, result.synthetic_2d) == ("CC implant displaced", True, True)
+    assert (row["view"], row["implant"], row["synthetic_2d"]) == ("CC implant displaced", "True", "True")
+    assert len(list(Path().glob("scan.dcm.*"))) == 3
+    status = subprocess.run(["git", "status", "--porcelain"], check=True, capture_output=True, text=True).stdout
+    assert "scan.dcm." not in status and ".csv" not in status
+
+
+def test_the_servers_signature_has_the_answers_fields(phantom_study, trained):
+    (answer,) = json_lines(cli("score", trained.files[0], "--json").stdout)
+    columns = {column["name"]: column for column in signature().outputs.to_dict()}
+    finding = columns["findings"]["items"]["properties"]
+    assert list(columns) == list(answer) and finding.keys() == answer["findings"][0].keys()
+    assert [columns[name]["type"] for name in ("score", "laterality", "implant")] == ["double", "string", "boolean"]
+    assert finding["outline"]["items"]["items"] == finding["box"]["items"] == {"type": "double"}
+    assert [name for name, part in finding.items() if not part["required"]] == ["malignancy"]

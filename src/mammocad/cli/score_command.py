@@ -11,6 +11,7 @@ from mammocad.cli.console import progress_bar, say, warn
 from mammocad.core.errors import UserError
 
 MODEL_HELP = "cascade, dense@challenger, dense/3, a model URI or folder. By default the champion of dense."
+NOTES = {"implant": "implant", "synthetic_2d": "synthetic 2-D"}
 
 
 def score(
@@ -43,15 +44,15 @@ def score(
         warn(f"Files passed over because they hold no image: {len(passed_over)}")
     if not files:
         raise UserError(f"{', '.join(map(str, paths))}: no images found")
-    if out is not None:
-        out.mkdir(parents=True, exist_ok=True)
+    if outputs is not None:
+        outputs.prepare(files)
     if logged.manifest.synthetic:
         warn(SYNTHETIC_WARNING)
 
     # Importing torch makes a million objects that never die. Scanning them, then and at exit, costs a second.
     gc.disable()
     try:
-        runtime = start(logged)
+        runtime = start(logged, warn)
     finally:
         gc.freeze()
         gc.enable()
@@ -75,6 +76,7 @@ def _line(answer: dict[str, Any]) -> str:
         if finding["marked"]
     ]
     view = " ".join(filter(None, (answer["laterality"], answer["view"])))
+    notes = [note for field, note in NOTES.items() if answer[field]]
     spacing = f"{answer['pixel_mm']:g} mm ({answer['pixel_mm_source']})"
-    parts = (f"score {answer['score']:.3f}", view, spacing, ", ".join(marked) or "nothing marked")
+    parts = (f"score {answer['score']:.3f}", view, *notes, spacing, ", ".join(marked) or "nothing marked")
     return f"{answer['file']}: {'; '.join(filter(None, parts))}"

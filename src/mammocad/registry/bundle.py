@@ -25,9 +25,15 @@ FORMAT_VERSION = 1
 INSTALLED, BUNDLE = "mammocad", "bundle"
 MANIFEST, CALIBRATION, ROSTER = "manifest.json", "calibration.json", "roster.json"
 SYNTHETIC_WARNING = "Trained on synthetic phantoms only: its scores say nothing about real mammograms."
+MASK_VERSION = 2
+"""Raised when the way of finding the breast is found faulty and replaced. Manifests without one are of version 1."""
+OLD_MASK_WARNING = (
+    "This model was registered with an old breast mask, which can leave out part of the breast. "
+    "It should be retrained: run `dvc repro` in its study."
+)
 
 Answer = dict[str, Any]
-"""One image's result, as `score --json` prints it."""
+"""One image's result in plain types, as `score --json` prints it. `registry.answer` has its fields."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +47,16 @@ class Manifest:
     prepare: dict[str, JsonValue]
     settings: dict[str, JsonValue]
     metrics: dict[str, dict[str, float]]
+    mask_version: int = MASK_VERSION
+
+    @property
+    def has_old_mask(self) -> bool:
+        return self.mask_version < MASK_VERSION
+
+    @property
+    def warning(self) -> str | None:
+        """What each of the model's answers warns of."""
+        return " ".join([SYNTHETIC_WARNING] * self.synthetic + [OLD_MASK_WARNING] * self.has_old_mask) or None
 
 
 class Runtime(Protocol):
@@ -62,7 +78,7 @@ class LoggedModel:
             fields = json.loads((self.files / MANIFEST).read_bytes())
             if fields["format_version"] > FORMAT_VERSION:
                 raise UserError(f"{self.folder}: model format {fields['format_version']} needs a newer mammocad")
-            return TypeAdapter(Manifest).validate_python(fields)
+            return TypeAdapter(Manifest).validate_python({"mask_version": 1} | fields)
         except (OSError, KeyError, TypeError, json.JSONDecodeError, ValidationError) as error:
             raise UserError(f"{self.folder}: not a logged mammocad model, or its files are lost") from error
 

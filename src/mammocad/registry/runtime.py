@@ -2,6 +2,7 @@
 
 import threading
 from contextlib import nullcontext
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 
 from mammocad.core.errors import UserError
 from mammocad.core.mammogram import Mammogram
-from mammocad.core.records import Finding, ReadHints
+from mammocad.core.records import ReadHints
 from mammocad.core.settings.prepare import PrepareSettings
 from mammocad.core.storage import read_json
 from mammocad.experiments.card import WEIGHTS
@@ -20,9 +21,8 @@ from mammocad.imaging.errors import NotAnImage
 from mammocad.imaging.geometry import scaled_frame
 from mammocad.imaging.read import read_mammogram
 from mammocad.metrics.calibration import Calibration
-from mammocad.registry.bundle import CALIBRATION, MANIFEST, SYNTHETIC_WARNING, Answer, Manifest
-
-RESULT_FIELDS = ("score", "laterality", "view", "pixel_mm", "pixel_mm_source")
+from mammocad.registry.answer import Result, ScoredFinding, as_answer, completed
+from mammocad.registry.bundle import CALIBRATION, MANIFEST, Answer, Manifest
 
 
 class Scorer:
@@ -42,7 +42,7 @@ class Scorer:
         """
         name = options.get("file")
         try:
-            return self._blank(name) | self._result(source, options)
+            return self._result(source, options)
         except NotAnImage as error:
             return self.refusal(name, str(error), "not_an_image")
         except UserError as error:
@@ -52,18 +52,14 @@ class Scorer:
             return self.refusal(name, f"{name or 'image'}: the model failed ({type(error).__name__})", "model_failed")
 
     def refusal(self, name: str | None, message: str, kind: str = "refused") -> Answer:
-        return self._blank(name) | {"error": message, "error_kind": kind}
+        return completed(self._labels(name) | {"error": message, "error_kind": kind})
 
-    def _blank(self, name: str | None) -> Answer:
+    def _labels(self, name: str | None) -> dict[str, Any]:
         return {
             "file": name,
-            "error": None,
-            "error_kind": None,
-            **dict.fromkeys(RESULT_FIELDS),
-            "findings": [],
             "model": f"{self.manifest.model}-{self.manifest.content_hash[:8]}",
             "synthetic": self.manifest.synthetic,
-            "warning": SYNTHETIC_WARNING if self.manifest.synthetic else None,
+            "warning": self.manifest.warning,
         }
 
     def _result(self, source: Path | bytes, options: dict[str, Any]) -> Answer:
@@ -80,16 +76,19 @@ class Scorer:
         raw = options.get("raw", False)
         if not raw:
             prediction = self.calibration.apply(prediction)
-        return heat | {
-            "score": float(prediction.score),
-            "laterality": mammogram.acquisition.laterality,
-            "view": mammogram.acquisition.view,
-            "pixel_mm": float(mammogram.acquisition.pixel_mm),
-            "pixel_mm_source": mammogram.acquisition.pixel_mm_source,
-            "findings": [
-                _described(finding, not raw and self.calibration.is_marked(finding)) for finding in prediction.findings
-            ],
-        }
+        findings = tuple(
+            ScoredFinding(
+                finding.kind,
+                float(finding.score),
+                tuple((float(x), float(y)) for x, y in finding.outline),
+                marked=not raw and bool(self.calibration.is_marked(finding)),
+                malignancy=finding.malignancy,
+            )
+            for finding in prediction.findings
+        )
+        described = self._labels(options.get("file")) | asdict(mammogram.acquisition)
+        described["pixel_mm"] = float(mammogram.acquisition.pixel_mm)
+        return as_answer(Result(score=float(prediction.score), findings=findings, **described)) | heat
 
 
 def _over_file(heat: NDArray[np.float32], mammogram: Mammogram) -> NDArray[np.float32]:
@@ -98,14 +97,3 @@ def _over_file(heat: NDArray[np.float32], mammogram: Mammogram) -> NDArray[np.fl
     frame = scaled_frame(mammogram.frame, columns / heat.shape[1], rows / heat.shape[0])
     to_file = np.array([[frame.step_x, 0, frame.origin_x], [0, frame.step_y, frame.origin_y]])
     return np.asarray(cv2.warpAffine(heat, to_file, (frame.file_columns, frame.file_rows)), np.float32)
-
-
-def _described(finding: Finding, marked: bool) -> dict[str, Any]:
-    return {
-        "kind": finding.kind,
-        "score": float(finding.score),
-        "malignancy": finding.malignancy,
-        "marked": bool(marked),
-        "box": [float(edge) for edge in finding.box],
-        "outline": [[float(x), float(y)] for x, y in finding.outline],
-    }

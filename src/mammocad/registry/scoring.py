@@ -14,8 +14,11 @@ from mammocad.core.records import Finding
 from mammocad.core.storage import atomic
 from mammocad.registry.batch import in_parallel
 from mammocad.registry.bundle import Answer, Runtime
+from mammocad.reporting.out_of_git import keep_out_of_git
+from mammocad.reporting.score_tables import TABLES, check_tables_are_ours, write_score_tables
 
 OVERLAY, HEAT_MAP = ".overlay.png", ".heat.png"
+ENDINGS = (OVERLAY, HEAT_MAP, ".seg.dcm", ".sr.dcm")
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +30,18 @@ class Outputs:
         """Whether an earlier run wrote this picture, so that scoring a folder twice does not score its overlays."""
         return path.name.endswith((OVERLAY, HEAT_MAP)) and path.resolve().is_relative_to(self.folder.resolve())
 
+    def bases(self, files: Sequence[Path]) -> dict[Path, Path]:
+        """Each file's outputs, less their endings. They mirror the files' folders, so equal names cannot collide."""
+        top = os.path.commonpath([os.path.dirname(os.path.abspath(file)) for file in files])  # noqa: PTH100, PTH120
+        return {file: self.folder / os.path.relpath(file, top) for file in files}
+
+    def prepare(self, files: Sequence[Path]) -> None:
+        """Make the folder ready for these files' outputs, which git must not see."""
+        check_tables_are_ours(self.folder)
+        written = [Path(f"{base}{ending}") for base in self.bases(files).values() for ending in ENDINGS]
+        patterns = [*(f"*{ending}" for ending in ENDINGS), *(f"/{table}" for table in TABLES)]
+        keep_out_of_git(self.folder, patterns, [*written, *(self.folder / table for table in TABLES)])
+
 
 def score_files(
     runtime: Runtime,
@@ -35,15 +50,15 @@ def score_files(
     outputs: Outputs | None = None,
     progress: Progress = silent,
 ) -> Iterator[Answer]:
-    """An answer for each file, in order. Outputs mirror the files' folders, so equal names cannot collide."""
-    top = os.path.commonpath([os.path.dirname(os.path.abspath(file)) for file in files])  # noqa: PTH100, PTH120
+    """An answer for each file, in order. `outputs` must have been prepared for the files."""
+    bases = {} if outputs is None else outputs.bases(files)
 
     def score(file: Path) -> Answer:
         heat_map = outputs is not None and outputs.heat_maps
         answer = runtime.score(file, {"file": str(file), "pixel_mm": pixel_mm, "heat_map": heat_map})
         if outputs is not None and not answer["error"]:
             try:
-                _write_pictures(file, answer, outputs.folder / os.path.relpath(file, top))
+                _write_pictures(file, answer, bases[file])
             except (UserError, OSError) as error:
                 answer |= {
                     "error": f"{file}: scored, but its outputs were not written: {error}",
@@ -58,7 +73,6 @@ def score_files(
             rows.append(answer | {"findings": [finding | {"outline": []} for finding in answer["findings"]]})
     if outputs is not None:
         from mammocad.registry.breasts import breast_key
-        from mammocad.reporting.score_tables import write_score_tables
 
         write_score_tables(outputs.folder, rows, [breast_key(file) for file in files])
 

@@ -1,6 +1,8 @@
 """What the server takes and answers, in MLflow's types."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+from mammocad.registry.answer import ANSWER_FIELDS, ERROR_FIELDS, RESULT
 
 if TYPE_CHECKING:
     from mlflow.models import ModelSignature
@@ -9,32 +11,32 @@ if TYPE_CHECKING:
 def signature() -> "ModelSignature":
     """`image` is text, not binary: the server would fail a whole request for one row of bad base64."""
     from mlflow.models import ModelSignature
-    from mlflow.types.schema import Array, ColSpec, DataType, Object, Property, Schema
+    from mlflow.types.schema import ColSpec, DataType, Schema
 
-    text, number, flag = DataType.string, DataType.double, DataType.boolean
-    finding: dict[str, DataType | Array] = {
-        "kind": text,
-        "score": number,
-        "malignancy": number,
-        "marked": flag,
-        "box": Array(number),
-        "outline": Array(Array(number)),
-    }
-    answer: dict[str, DataType | Array] = {
-        **dict.fromkeys(("file", "error", "error_kind"), text),
-        "score": number,
-        **dict.fromkeys(("laterality", "view"), text),
-        "pixel_mm": number,
-        "pixel_mm_source": text,
-        "findings": Array(Object([Property(name, kind, name != "malignancy") for name, kind in finding.items()])),
-        "model": text,
-        "synthetic": flag,
-        "warning": text,
-    }
     inputs = [
-        ColSpec(text, "image"),
-        ColSpec(number, "pixel_mm", required=False),
-        ColSpec(text, "file", required=False),
+        ColSpec(DataType.string, "image"),
+        ColSpec(DataType.double, "pixel_mm", required=False),
+        ColSpec(DataType.string, "file", required=False),
     ]
-    outputs = [ColSpec(kind, name, required=False) for name, kind in answer.items()]
+    result = RESULT.json_schema(mode="serialization")
+    schemas = result["properties"] | {name: {"type": "string"} for name in ERROR_FIELDS}
+    outputs = [ColSpec(_mlflow_type(schemas[name], result["$defs"]), name, required=False) for name in ANSWER_FIELDS]
     return ModelSignature(Schema([*inputs]), Schema([*outputs]))
+
+
+def _mlflow_type(schema: dict[str, Any], definitions: dict[str, Any]) -> Any:
+    """From a JSON schema, in which only a value that may be null has `anyOf`."""
+    from mlflow.types.schema import Array, DataType, Object, Property
+
+    match schema:
+        case {"$ref": reference}:
+            return _mlflow_type(definitions[reference.rpartition("/")[2]], definitions)
+        case {"anyOf": [value, _]}:
+            return _mlflow_type(value, definitions)
+        case {"items": item} | {"prefixItems": [item, *_]}:
+            return Array(_mlflow_type(item, definitions))
+        case {"properties": parts}:
+            return Object(
+                [Property(name, _mlflow_type(part, definitions), "anyOf" not in part) for name, part in parts.items()]
+            )
+    return {"string": DataType.string, "number": DataType.double, "boolean": DataType.boolean}[schema["type"]]

@@ -16,6 +16,7 @@ from mammocad.core.storage import atomic
 from mammocad.imaging.dicom_header import open_dicom
 from mammocad.imaging.errors import failing_as, naming
 from mammocad.imaging.geometry import rasterise
+from mammocad.imaging.quiet import quietly
 from mammocad.imaging.source import Source
 from mammocad.reporting.dicom_source import reference_to
 
@@ -49,7 +50,7 @@ def write_dicom_results(
     for path, result in results.items():
         result.ContentQualification = "RESEARCH"
         result.SpecificCharacterSet = image.SpecificCharacterSet
-        with atomic(path) as partial:
+        with atomic(path) as partial, quietly():
             result.save_as(partial)
     return list(results)
 

@@ -5,16 +5,28 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from mammocad.core.errors import UserError
 from mammocad.reporting.csv_files import write_csv
 
 Scored = Mapping[str, Any]
 """An object of `score --json`."""
 
+TABLES = ("images.csv", "breasts.csv")
 COPIED = ("score", "laterality", "view", "pixel_mm", "pixel_mm_source")
 MARKED = {"mass": "marked_masses", "calcification": "marked_calcifications"}
 BEST = ("best_kind", "best_score", "best_x0", "best_y0", "best_x1", "best_y1")
-IMAGE_COLUMNS = ("file", "breast", *COPIED, *MARKED.values(), *BEST, "error", "best_malignancy")
+NOTES = ("implant", "synthetic_2d", "warning")
+IMAGE_COLUMNS = ("file", "breast", *COPIED, *MARKED.values(), *BEST, "error", "best_malignancy", *NOTES)
 BREAST_COLUMNS = ("breast", "laterality", "score", "images", "failed", *MARKED.values(), "files")
+
+
+def check_tables_are_ours(folder: Path) -> None:
+    """Refuse a folder in which the tables would replace a user's own files of the same names."""
+    for name, columns in zip(TABLES, (IMAGE_COLUMNS, BREAST_COLUMNS), strict=True):
+        if (path := folder / name).is_file():
+            with path.open(encoding="utf-8-sig", errors="replace") as file:
+                if not file.readline().startswith(",".join(columns[:6])):
+                    raise UserError(f"{path}: is not a table of scores, and would be replaced; choose another --out")
 
 
 def write_score_tables(folder: Path, results: Sequence[Scored], breasts: Sequence[Hashable | None]) -> list[Path]:
@@ -29,7 +41,7 @@ def write_score_tables(folder: Path, results: Sequence[Scored], breasts: Sequenc
         number = numbers.setdefault(object() if key is None else key, len(numbers) + 1)
         views.setdefault(number, []).append(result)
         image_rows.append(_image_row(number, result))
-    by_image, by_breast = folder / "images.csv", folder / "breasts.csv"
+    by_image, by_breast = (folder / name for name in TABLES)
     write_csv(by_image, IMAGE_COLUMNS, image_rows)
     write_csv(by_breast, BREAST_COLUMNS, (_breast_row(number, own) for number, own in views.items()))
     return [by_image, by_breast]
@@ -46,7 +58,8 @@ def _image_row(breast: int, result: Scored) -> list[object]:
     best = result["findings"][0] if scored and result["findings"] else {}
     described = [best["kind"], best["score"], *best["box"]] if best else [None] * len(BEST)
     copied = (result.get(name) for name in COPIED)
-    return [result["file"], breast, *copied, *_marked(scored), *described, result["error"], best.get("malignancy")]
+    last = (result["error"], best.get("malignancy"), *(result.get(name) for name in NOTES))
+    return [result["file"], breast, *copied, *_marked(scored), *described, *last]
 
 
 def _breast_row(breast: int, views: Sequence[Scored]) -> list[object]:
