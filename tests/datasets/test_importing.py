@@ -63,12 +63,15 @@ def test_twice_adds_nothing_and_decodes_nothing(source, data, monkeypatch):
     assert_whole(first.dataset)
 
 
-def test_a_changed_source_updates(source, data):
-    import_dataset(source, data)
+def test_only_replace_drops_images(source, data):
+    whole = import_dataset(source, data).dataset
     lines = (source / "manifest.csv").read_text().splitlines()
     (source / "manifest.csv").write_text("\n".join(lines[:5]))
     result = import_dataset(source, data)
-    assert (result.status, len(result.dataset.cases)) == ("updated", 4)
+    assert (result.status, result.dataset) == ("unchanged", whole)
+    assert_whole(whole)
+    result = import_dataset(source, data, replace_set=True)
+    assert (result.status, len(result.dataset.cases), result.changes.dropped) == ("updated", 4, 4)
     assert len(contents(data / "manifest/images")) == 4
 
 

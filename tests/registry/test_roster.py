@@ -2,10 +2,12 @@ import json
 from dataclasses import replace
 
 import pytest
+from pydantic import TypeAdapter
 from support.registry import EVALUATE, cli
 
 from mammocad.core.errors import UserError
-from mammocad.core.records import Case
+from mammocad.core.records import Case, HeaderIds
+from mammocad.datasets.clues import clue
 from mammocad.datasets.store import load_dataset
 from mammocad.metrics.summary import summarise
 from mammocad.registry.external import evaluate_external
@@ -30,6 +32,33 @@ def case(dataset, patient, content):
 def test_who_was_seen(cases, seen):
     roster = Roster.of([case("ours", "1", "a"), case("ours", "2", "b")])
     assert {patient for _, patient in roster.seen(cases)} == seen
+    # The first rosters had no secret: their salt made the pseudonyms.
+    first = Roster(roster.secret, roster.datasets, roster.patient_of_file)
+    assert {patient for _, patient in first.seen(cases)} == seen
+
+
+def logged(roster):
+    return TypeAdapter(Roster).validate_json(TypeAdapter(Roster).dump_json(roster))
+
+
+def test_a_logged_roster_confirms_no_guess_but_knows_a_cohort():
+    cases = [case("ours", str(48_000 + n), f"file{n}") for n in range(20)]
+    original = Roster.of(cases)
+    roster = logged(original)
+    assert original.secret not in repr(roster)
+    assert {roster.pseudonymised(row).patient for row in cases}.isdisjoint(roster.patient_of_file.values())
+    later = [replace(row, content="new") for row in cases]
+    assert len(roster.seen(later)) == 20
+    assert roster.seen(later[:1]) == set()
+    strangers = [case("ours", str(n), "new") for n in range(10_000)]
+    assert roster.seen(strangers) == set()
+    assert sum(roster._tag(clue("listed", "ours", row.patient)) in roster.tags for row in strangers) > 80
+
+
+def test_a_logged_case_holds_no_clue():
+    telling = replace(case("ours", "MRN7", "a"), exam="MRN7", clues=("MRN7",), links=("MRN7",), woman=("ours", "MRN7"))
+    telling = replace(telling, namesake=("ours", "MRN7"), hidden=(("patient", "MRN7"),), header=HeaderIds("MRN7"))
+    assert "MRN7" not in repr(Roster.of([telling]).pseudonymised(telling))
 
 
 def test_evaluate_refuses_overlap_under_any_name(phantom_study):

@@ -11,7 +11,7 @@ def evaluate_registered(
 ) -> None:
     """Measure a registered model on another data set, and log the run."""
     from mammocad.datasets.layouts import read_dataset
-    from mammocad.pipeline.study import current_params
+    from mammocad.pipeline.study import Study, current_params
     from mammocad.registry.bundle import SYNTHETIC_WARNING
     from mammocad.registry.external import evaluate_external, log_external
     from mammocad.registry.listing import metrics_text
@@ -24,7 +24,16 @@ def evaluate_registered(
         warn(SYNTHETIC_WARNING)
     with progress_bar() as progress:
         dataset = read_dataset(path, name, progress)
-        result = evaluate_external(logged, dataset, settings, skip_unreadable=skip_unreadable, progress=progress)
+        result = evaluate_external(
+            logged,
+            dataset,
+            settings,
+            data_folder=Study(store.home).data,
+            skip_unreadable=skip_unreadable,
+            progress=progress,
+        )
+    for problem in result.warnings:
+        warn(f"Warning: {problem}")
     for problem in result.left_out:
         warn(f"Left out {problem}")
     say(json.dumps({logged.manifest.model: result.metrics}, indent=2) if as_json else metrics_text(result.metrics))

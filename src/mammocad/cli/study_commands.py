@@ -53,15 +53,22 @@ def import_(
     join_duplicates: Annotated[
         bool, typer.Option("--join-duplicates", help="Treat patients who share a picture as one.")
     ] = False,
+    replace: Annotated[bool, typer.Option("--replace", help="Drop the set's images that PATH does not list.")] = False,
 ) -> None:
-    """Add a data set to data/, under DVC. Phantoms leave when real data arrives."""
+    """Add images to a data set in data/, under DVC. Phantoms leave when real data arrives."""
     from mammocad.datasets.importing import import_dataset
     from mammocad.pipeline.scaffold import changing_data
 
     study = current_study()
     with changing_data(study), progress_bar() as progress:
         result = import_dataset(
-            path, study.data, name, skip_unreadable=skip_unreadable, join_duplicates=join_duplicates, progress=progress
+            path,
+            study.data,
+            name,
+            skip_unreadable=skip_unreadable,
+            join_duplicates=join_duplicates,
+            replace_set=replace,
+            progress=progress,
         )
     for problem in result.inspection.problems:
         warn(f"{'Left out' if problem.left_out else 'Warning'}: {problem}")

@@ -7,6 +7,7 @@ Point = tuple[float, float]
 Polygon = tuple[Point, ...]
 Box = tuple[float, float, float, float]
 Side = Literal["L", "R"]
+PatientKey = tuple[str, str]
 FindingKind = Literal["mass", "calcification"]
 LesionKind = Literal["mass", "calcification", "asymmetry", "distortion", "other"]
 FINDING_KINDS: tuple[FindingKind, ...] = ("mass", "calcification")
@@ -43,6 +44,20 @@ class ReadHints:
 
 
 @dataclass(frozen=True, slots=True)
+class HeaderIds:
+    """Hashes of what a DICOM header says of its patient; empty where it says nothing."""
+
+    patient: str = ""
+    issuer: str = ""
+    institution: str = ""
+    name: str = ""
+    born: str = ""
+    study: str = ""
+    film: str = ""
+    """Her number in an edition of DDSM, whose patient ids name a film."""
+
+
+@dataclass(frozen=True, slots=True)
 class Case:
     """One image of a data set, with its truth."""
 
@@ -67,10 +82,32 @@ class Case:
     hints: ReadHints = ReadHints()
     content: str = ""
     """SHA-256 of the file, filled in at import."""
+    inherited: bool = False
+    """Whether it is malignant only because another view of its breast is."""
+    header: HeaderIds | None = None
+    """None until the file has been read."""
+    hidden: tuple[tuple[str, str], ...] = ()
+    """For each field that holds a pseudonym, its name and a hash of the id that it stands for."""
+    links: tuple[str, ...] = ()
+    """Clues to other files of hers: copies under another id, and files that have left the set."""
+    # The rest is never stored with a data set. `datasets.patients` works it out from all the sets of a study.
+    clues: tuple[str, ...] = ()
+    woman: PatientKey | None = None
+    """The first of her ids, if she has several and this is not it."""
+    namesake: PatientKey | None = None
+    """The first of the patients who may be her, if that is not she."""
+    sketch: str = field(default="", repr=False, compare=False)
+    """Of the prepared picture; see `datasets.sketches`."""
 
     @property
-    def patient_key(self) -> tuple[str, str]:
-        return self.dataset, self.patient
+    def patient_key(self) -> PatientKey:
+        """One for each woman, whichever data sets and ids she has."""
+        return self.woman or (self.dataset, self.patient)
+
+    @property
+    def split_key(self) -> PatientKey:
+        """Shared by the patients who must be on one side of a split."""
+        return self.namesake or self.patient_key
 
     @property
     def breast_key(self) -> tuple[str, str, str, str]:

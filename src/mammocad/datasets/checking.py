@@ -18,16 +18,22 @@ from mammocad.core.progress import Progress
 from mammocad.core.records import Case, Lesion, Side
 from mammocad.core.settings.prepare import PrepareSettings
 from mammocad.core.storage import atomic, digest
+from mammocad.core.tables import read_records
 from mammocad.datasets import manifest, shapes
-from mammocad.datasets.dataset import Dataset, Problem, labelled_by_breast
+from mammocad.datasets.clues import read_header_ids
+from mammocad.datasets.dataset import Dataset, Problem
 from mammocad.datasets.duplicates import SIGNATURE_LENGTH, is_copy, likely_pairs, signature
+from mammocad.datasets.labels import INHERITED, settled
 from mammocad.datasets.privacy import revealing_ids
+from mammocad.datasets.sketches import sketch
 from mammocad.datasets.store import IMAGES
 from mammocad.imaging.errors import naming
 from mammocad.imaging.read import read_mammogram
 from mammocad.imaging.source import IMAGE_ENDINGS, Source
 
 COARSE = PrepareSettings(pixel_mm=0.5)
+LOOKS = "looks.parquet"
+VIEWS = ("CC", "MLO", "ML", "LM", "LMO", "FB", "XCCL", "XCCM")
 KEPT_DECODED = 128
 WORTH_PROCESSES = 1000
 """Some decoders hold Python's lock. From this many images on, starting processes pays."""
@@ -43,6 +49,7 @@ class Look:
     laterality: Side | None
     view: str | None
     signature: str
+    sketch: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +63,22 @@ class Checked:
 
 
 def look_key(case: Case) -> str:
-    return digest(case.content, repr(case.hints), code_fingerprint("datasets.duplicates", "imaging.read"))
+    return digest(case.content, repr(case.hints), code_fingerprint("datasets.sketches", "imaging.read"))
+
+
+def stored_looks(folder: Path) -> list[Look]:
+    try:
+        return read_records(folder / LOOKS, Look)
+    except (OSError, ValueError):  # absent or damaged: the images are decoded again
+        return []
+
+
+def looks_of(dataset: Dataset, progress: Progress) -> dict[str, Look]:
+    """Those of a stored set's readable images, decoding only what it has no current look for."""
+    looks = {look.key: look for look in stored_looks(dataset.root)}
+    if unseen := tuple(case for case in dataset.cases if look_key(case) not in looks):
+        looks |= check_images(replace(dataset, cases=unseen), progress).looks
+    return looks
 
 
 def stored_path(case: Case) -> str:
@@ -78,7 +100,8 @@ def check_images(
     # Workers cannot be sent every known look, so a second import of a large set stays in this process.
     worth_it = scheduler_address() or len(dataset.cases) >= WORTH_PROCESSES + len(known)
     in_processes = worth_it and len(known) < WORTH_PROCESSES
-    check = partial(_check, dataset.root, stage, stored, dict(looks), dataset.info.layout == manifest.NAME)
+    private = dataset.info.layout == manifest.NAME
+    check = partial(_check, dataset.root, stage, stored, dict(looks), private)
     results = parallel_map(
         check, dataset.cases, "Reading images", progress, prefer="processes" if in_processes else "threads"
     )
@@ -88,34 +111,44 @@ def check_images(
             problems.append(result)
             continue
         case, look, ids = result
+        if private:
+            case, contradictions = _as_header_says(case, look)
+            problems += contradictions
         cases.append(case)
         looks[look.key] = look
         revealing |= ids
-    problems += manifest.disagreements(cases)  # a manifest's sides may only now be known, from the headers
-    checked = replace(dataset, cases=tuple(labelled_by_breast(cases)), problems=(*problems, *_view_warnings(cases)))
+    cases = settled(cases, problems, dataset.cases)
+    negative = {case.path for case in cases if not case.malignant}
+    problems = [problem for problem in problems if problem.cause != INHERITED or problem.file not in negative]
+    problems += [Problem(case.path, INHERITED) for case in cases if case.inherited]
+    checked = replace(dataset, cases=tuple(cases), problems=(*dict.fromkeys(problems), *_view_warnings(cases)))
     return Checked(checked, {key: looks[key] for key in map(look_key, cases)}, frozenset(revealing))
 
 
-def same_pictures(dataset: Dataset, others: Sequence[Dataset], looks: Mapping[str, Look]) -> list[tuple[Case, Case]]:
-    """Pairs that show one picture. The first of each is from `dataset`, the second from any set."""
-    cases = [case for each in (dataset, *others) for case in each.cases if look_key(case) in looks]
-    roots = {each.info.name: each.root for each in (dataset, *others)}
+def same_pictures(
+    dataset: Dataset, others: Sequence[Dataset], looks: Mapping[str, Look], *, within: bool = True
+) -> list[tuple[Case, Case]]:
+    """Pairs that show one picture. The first of each is from `dataset`; the second may be too, if `within`."""
+    if not (within or others):
+        return []
+    located = [(case, each.root) for each in (dataset, *others) for case in each.cases if look_key(case) in looks]
+    cases = [case for case, _ in located]
     joined = bytes.fromhex("".join(looks[look_key(case)].signature for case in cases))
     signatures = np.frombuffer(joined, np.int8).reshape(-1, SIGNATURE_LENGTH)
 
     @lru_cache(KEPT_DECODED)
     def decoded(index: int) -> Mammogram:
-        return read_mammogram(roots[cases[index].dataset] / cases[index].path, COARSE, cases[index].hints)
+        return read_mammogram(located[index][1] / cases[index].path, COARSE, cases[index].hints)
 
     count = len(dataset.cases)
     pairs = {
         (i, j)
         for i, j in likely_pairs(signatures[:count], signatures[count:])
-        if cases[i].content != cases[j].content and is_copy(decoded(i), decoded(j))
+        if (within or j >= count) and cases[i].content != cases[j].content and is_copy(decoded(i), decoded(j))
     }
     first: dict[str, int] = {}
     for index, case in enumerate(cases):
-        if (earlier := first.setdefault(case.content, index)) < min(index, count):
+        if (earlier := first.setdefault(case.content, index)) < min(index, count) and (within or index >= count):
             pairs.add((earlier, index))
     return [(cases[i], cases[j]) for i, j in sorted(pairs)]
 
@@ -136,12 +169,8 @@ def _check(
             content = Source(path).content()
         case = replace(case, content=sha256(content).hexdigest())
         look = looks.get(look_key(case)) or _look(case, bytes(content) if is_film else path)
-        case = replace(
-            case,
-            lesions=tuple(_clipped(lesion, look) for lesion in case.lesions),
-            laterality=case.laterality or (look.laterality if private else None),
-            view=case.view or look.view,
-        )
+        lesions = tuple(_clipped(lesion, look) for lesion in case.lesions)
+        case = replace(case, lesions=lesions, view=case.view or look.view, header=read_header_ids(path))
     except UserError as error:
         return Problem.unreadable(case.path, error)
     if stage and not (stored and (stored / stored_path(case)).is_file()):
@@ -153,8 +182,23 @@ def _check(
 def _look(case: Case, source: Path | bytes) -> Look:
     mammogram = read_mammogram(source, COARSE, case.hints, name=case.path)
     frame, acquisition = mammogram.frame, mammogram.acquisition
-    texture = signature(mammogram).tobytes().hex()
-    return Look(look_key(case), frame.file_rows, frame.file_columns, acquisition.laterality, acquisition.view, texture)
+    seen = acquisition.laterality, acquisition.view, signature(mammogram).tobytes().hex(), sketch(mammogram)
+    return Look(look_key(case), frame.file_rows, frame.file_columns, *seen)
+
+
+def _as_header_says(case: Case, look: Look) -> tuple[Case, list[Problem]]:
+    """A manifest is typed or joined together later. The header was written with the exposure, so it prevails."""
+    side, view = look.laterality or case.laterality, case.view
+    differences: list[tuple[str, object, object]] = []
+    if case.laterality not in (None, side):
+        differences.append(("side", case.laterality, side))
+    if look.view and view in VIEWS and view != look.view.split()[0]:
+        differences.append(("view", view, view := look.view))
+    cause = (
+        "the table gives the {} as {} and the DICOM header as {}, which is used; check that the label is this file's"
+    )
+    problems = [Problem(case.path, cause.format(*difference)) for difference in differences]
+    return replace(case, laterality=side, view=view), problems
 
 
 def _clipped(lesion: Lesion, look: Look) -> Lesion:

@@ -29,7 +29,7 @@ BLOCK = 2048
 
 
 def signature(mammogram: Mammogram) -> Signature:
-    return np.rint(127 * _texture(*_on_grid(mammogram, GRID), sigma=1)).astype(np.int8).ravel()
+    return np.rint(127 * _texture(*on_grid(mammogram, GRID), sigma=1)).astype(np.int8).ravel()
 
 
 def likely_pairs(new: Signature, known: Signature) -> Iterator[tuple[int, int]]:
@@ -53,7 +53,7 @@ def is_copy(first: Mammogram, second: Mammogram) -> bool:
 
 def likeness(first: Mammogram, second: Mammogram) -> float:
     """The correlation of two breasts' texture at about a millimetre, once their coarser structures are aligned."""
-    fixed, moving = _on_grid(first, FINE_GRID), _on_grid(second, FINE_GRID)
+    fixed, moving = on_grid(first, FINE_GRID), on_grid(second, FINE_GRID)
     stop = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 30, 1e-4)
     warp: Plane = np.eye(2, 3, dtype=np.float32)
     try:
@@ -70,7 +70,7 @@ def likeness(first: Mammogram, second: Mammogram) -> float:
     return float(one @ other)
 
 
-def _on_grid(mammogram: Mammogram, grid: tuple[int, int]) -> tuple[Plane, Plane]:
+def on_grid(mammogram: Mammogram, grid: tuple[int, int]) -> tuple[Plane, Plane]:
     """The breast, and 1 where a cell is well inside it."""
     pixels = mammogram.pixels.astype(np.float32)
     # The grid follows the breast's centre and spread. Its box would jump with every change at the faint skin line.

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from mammocad.core.progress import Progress, silent
-from mammocad.datasets.checking import check_images, copy_problem, same_pictures
 from mammocad.datasets.dataset import Dataset, Problem
 from mammocad.datasets.layouts import read_dataset
+from mammocad.datasets.vetting import vetted
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,8 +39,8 @@ class Inspection:
             layout=dataset.info.layout,
             label=dataset.info.label,
             synthetic=dataset.info.synthetic,
-            patients=len({case.patient for case in cases}),
-            malignant_patients=len({case.patient for case in malignant}),
+            patients=len({case.patient_key for case in cases}),
+            malignant_patients=len({case.patient_key for case in malignant}),
             breasts=len({case.breast_key for case in cases}),
             malignant_breasts=len({case.breast_key for case in malignant}),
             images=len(cases),
@@ -71,6 +71,5 @@ class Inspection:
 
 def inspect_folder(path: Path, progress: Progress = silent) -> Inspection:
     """Make every check that an import makes within one data set, and write nothing."""
-    checked = check_images(read_dataset(path, progress=progress), progress)
-    copies = same_pictures(checked.dataset, (), checked.looks)
-    return Inspection.of(checked.dataset, [*checked.dataset.problems, *(copy_problem(*pair) for pair in copies)])
+    dataset = vetted(read_dataset(path, progress=progress), progress).dataset
+    return Inspection.of(dataset, dataset.problems)

@@ -1,7 +1,7 @@
 """The embedded data set: a seeded cohort of synthetic patients, written as DICOM."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -42,6 +42,12 @@ HISTORIES: tuple[tuple[Breast, Breast], ...] = (
     ((("mass", True),), ()),
     ((("calcification", True),), ()),
 )
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class CohortPhantom(Phantom):
+    seed: int
+    """Every cohort has a P001. Her study UID tells them apart."""
 
 
 def write_phantoms(
@@ -94,7 +100,7 @@ def phantom_patient(index: int, seed: int = 0, pixel_mm: float = PIXEL_MM) -> It
                 lesions=phantom.lesions,
                 annotated=FINDING_KINDS,
             )
-            yield case, phantom
+            yield case, CohortPhantom(phantom.pixels, phantom.lesions, phantom.pixel_mm, seed)
 
 
 def phantom_dicom(phantom: Phantom, side: Side = "L", view: str = "CC", patient: str = "P001") -> pydicom.Dataset:
@@ -107,7 +113,8 @@ def phantom_dicom(phantom: Phantom, side: Side = "L", view: str = "CC", patient:
     dicom.SOPClassUID = DigitalMammographyXRayImageStorageForPresentation
     dicom.SOPInstanceUID = generate_uid(entropy_srcs=["instance", *picture])
     dicom.SeriesInstanceUID = generate_uid(entropy_srcs=["series", *picture])
-    dicom.StudyInstanceUID = generate_uid(entropy_srcs=["study", PHANTOM_DATASET, patient])
+    cohort = [f"seed {phantom.seed}"] if isinstance(phantom, CohortPhantom) and phantom.seed else []
+    dicom.StudyInstanceUID = generate_uid(entropy_srcs=["study", PHANTOM_DATASET, patient, *cohort])
     dicom.PatientID, dicom.PatientName, dicom.PatientSex = patient, "Synthetic^Phantom", "F"
     for unknown in (
         "PatientBirthDate",

@@ -11,6 +11,7 @@ from typing import Any
 
 from mammocad.core.records import Case
 from mammocad.core.storage import digest
+from mammocad.datasets.clues import given_id, id_clue
 from mammocad.datasets.spreadsheet import plain
 from mammocad.imaging.dicom_header import open_dicom
 from mammocad.imaging.source import Source
@@ -37,19 +38,31 @@ def revealing_ids(case: Case, file: Source) -> set[str]:
     }
 
 
-def pseudonymised(cases: Sequence[Case], revealing: frozenset[str]) -> list[Case]:
-    """New ids come from the pictures' hashes. A hash of the old id could be undone by trying names and dates."""
-    renamed = list(cases)
+def pseudonymised(cases: Sequence[Case], revealing: frozenset[str], stored: Sequence[Case] = ()) -> list[Case]:
+    """New ids come from the pictures' hashes. A hash of the old id could be undone by trying names and dates.
+
+    An id that is hidden among the `stored` cases gets the same pseudonym again, whatever file it now comes with.
+    """
+    renamed, by_content = list(cases), {case.content: case for case in stored}
     for field in ("image", "patient", "exam"):
+        earlier = {given_id(case, field): getattr(case, field) for case in stored if field in dict(case.hidden)}
         pseudonyms: dict[str, str] = {}
         uses = Counter[str]()
-        for case in sorted(cases, key=lambda case: case.content):
-            if (old := getattr(case, field)) in revealing and old not in pseudonyms:
+        # Files that are stored come first: a set stored without `hidden` knows its pseudonyms by them alone.
+        for case in sorted(cases, key=lambda case: (case.content not in by_content, case.content)):
+            if (old := getattr(case, field)) in pseudonyms:
+                continue
+            if earlier and (known := earlier.get(id_clue(old))):
+                pseudonyms[old] = known
+            elif old in revealing:
                 uses[case.content] += 1  # two ids may begin with the same file
-                pseudonyms[old] = f"{field}-{digest(case.content, str(uses[case.content]))[:12]}"
+                twin = by_content.get(case.content)
+                kept = twin and not twin.hidden and re.fullmatch(rf"{field}-[0-9a-f]{{12}}", getattr(twin, field))
+                new = f"{field}-{digest(case.content, str(uses[case.content]))[:12]}"
+                pseudonyms[old] = kept[0] if kept and uses[case.content] == 1 else new
         for index, case in enumerate(renamed):
-            if new := pseudonyms.get(getattr(case, field)):
-                change: dict[str, Any] = {field: new}
+            if pseudonym := pseudonyms.get(old := getattr(case, field)):
+                change: dict[str, Any] = {field: pseudonym, "hidden": (*case.hidden, (field, id_clue(old)))}
                 renamed[index] = replace(case, **change)
     return renamed
 

@@ -1,15 +1,16 @@
 """The images on which two registered models can be compared fairly."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mammocad.core.errors import UserError
 from mammocad.core.progress import Progress
 from mammocad.core.records import Case, Outcome
-from mammocad.datasets.store import load_datasets
+from mammocad.datasets.patients import sharing, study_cases
 from mammocad.registry.bundle import LoggedModel
 from mammocad.registry.predictions import logged_outcomes, predict_cases, roster_of
+from mammocad.registry.roster import Roster
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,14 +23,15 @@ class Side:
 def pair(newer: LoggedModel, older: LoggedModel, data_folder: Path, progress: Progress) -> tuple[Side, Side]:
     """Of the images that either was evaluated on, those for which both have a prediction or can make an honest one.
 
-    An out-of-fold prediction is honest as it stands. A new one is made only for a patient the model never trained on.
+    An out-of-fold prediction is honest as it stands. A new one is made only for a patient the model never trained on,
+    and who has no namesake that it trained on.
     """
     models = newer, older
     logged = [logged_outcomes(model) for model in models]
     answers = [{outcome.case.content: outcome for outcome in outcomes} for outcomes in logged]
     truth = {outcome.case.content: outcome.case for outcome in logged[0]}
     if answers[0].keys() != answers[1].keys():
-        on_disk = [(case, dataset.root / case.path) for dataset in load_datasets(data_folder) for case in dataset.cases]
+        on_disk = [(case, data_folder / case.dataset / case.path) for case in study_cases(data_folder)]
         missing = [
             _predictable(model, on_disk, other.keys() - own.keys())
             for model, own, other in zip(models, answers, reversed(answers), strict=True)
@@ -39,13 +41,30 @@ def pair(newer: LoggedModel, older: LoggedModel, data_folder: Path, progress: Pr
             if errors:
                 raise UserError(f"{errors[0]} ({len(errors)} of the {len(cases)} images to pair on failed)")
             own |= {outcome.case.content: outcome for outcome in outcomes}
-        roster = roster_of(newer)
-        truth |= {case.content: roster.pseudonymised(case) for case, _ in missing[0]}
+        truth |= _as_logged([case for case, _ in missing[0]], roster_of(newer), truth, [case for case, _ in on_disk])
     shared = [content for content in truth if content in answers[1]]
     new, old = ([replace(own[content], case=truth[content]) for content in shared] for own in answers)
     return Side(logged[0], new), Side(logged[1], old)
 
 
 def _predictable(model: LoggedModel, on_disk: Sequence[tuple[Case, Path]], wanted: set[str]) -> list[tuple[Case, Path]]:
-    seen = roster_of(model).seen([case for case, _ in on_disk])
-    return [(case, path) for case, path in on_disk if case.content in wanted and case.patient_key not in seen]
+    cases = [case for case, _ in on_disk]
+    seen = roster_of(model).seen(cases)
+    barred = sharing(cases, (case for case in cases if case.patient_key in seen), lambda case: case.split_key)
+    return [(case, path) for case, path in on_disk if case.content in wanted and case.patient_key not in barred]
+
+
+def _as_logged(
+    cases: Sequence[Case], roster: Roster, logged: Mapping[str, Case], study: Sequence[Case]
+) -> dict[str, Case]:
+    """By content, the cases under pseudonyms: those of her `logged` images where a woman or a breast has any."""
+    twins = [(case, logged[case.content]) for case in study if case.content in logged]
+    patients = {case.patient_key: twin for case, twin in twins}
+    exams = {case.breast_key: twin.exam for case, twin in twins}
+    named = {}
+    for case in cases:
+        own = roster.pseudonymised(case)
+        if twin := patients.get(case.patient_key):
+            own = replace(own, patient=twin.patient, woman=twin.patient_key, exam=exams.get(case.breast_key, own.exam))
+        named[case.content] = own
+    return named

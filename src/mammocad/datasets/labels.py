@@ -1,0 +1,36 @@
+"""A breast's label, and which of its views have it from another, so that a correction can take it back."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from mammocad.core.records import Case
+from mammocad.datasets.dataset import Problem, labelled_by_breast
+
+INHERITED = "labelled negative, but counted positive like another view of its breast; for another visit, give an exam"
+"""The warning by which a manifest's reader names such a view."""
+
+
+def relabelled(cases: Sequence[Case]) -> list[Case]:
+    """Labels spread over each breast anew, from those that the images have of their own."""
+    own = [replace(case, malignant=case.malignant and not case.inherited) for case in cases]
+    spread = zip(own, labelled_by_breast(own), strict=True)
+    return [replace(case, inherited=case.malignant > alone.malignant) for alone, case in spread]
+
+
+def settled(cases: Sequence[Case], problems: Sequence[Problem], given: Sequence[Case]) -> list[Case]:
+    """The readable `cases`, labelled by breast now that headers have told their sides.
+
+    `given` are all cases as the table's reader labelled them, and `problems` its warnings. A view that cannot be read
+    still tells its breast's label.
+    """
+    inherited = {problem.file for problem in problems if problem.cause == INHERITED}
+    readable = {case.image for case in cases}
+    rows = [*cases, *(case for case in given if case.image not in readable)]
+    rows = [replace(case, inherited=True) if case.path in inherited else case for case in rows]
+    explained = {case.breast_key for case in given if case.malignant and not (case.inherited or case.path in inherited)}
+    # Where the view that gave the label is missing, the others must hold it as their own.
+    orphans = {case.image for case in given if case.breast_key not in explained}
+    rows = [replace(case, inherited=False) if case.image in orphans else case for case in rows]
+    labelled = relabelled(rows)[: len(cases)]
+    held = {case.breast_key for case in labelled if case.malignant and not case.inherited}
+    return [case if case.breast_key in held else replace(case, inherited=False) for case in labelled]

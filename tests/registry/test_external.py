@@ -1,0 +1,118 @@
+"""`evaluate --data`, and the gate's pairing, on women whom a model may have met."""
+
+import json
+import shutil
+from dataclasses import replace
+
+import cv2
+import pytest
+from support.clinics import batch, views_of
+from support.layouts import eight_bits, save_picture, save_table, write_mini_ddsm
+from support.registry import EVALUATE, SmallStudy, cli, nudged
+
+from mammocad.core.errors import UserError
+from mammocad.core.progress import silent
+from mammocad.core.records import Outcome, Prediction
+from mammocad.datasets.importing import import_dataset
+from mammocad.datasets.layouts import read_dataset
+from mammocad.imaging.store import load_samples
+from mammocad.pipeline import prepare
+from mammocad.pipeline.study import Study
+from mammocad.registry.external import evaluate_external
+from mammocad.registry.locate import locate
+from mammocad.registry.pairing import pair
+
+IDS = {"PatientID": "{n}", "IssuerOfPatientID": "north"}
+
+
+def register(study):
+    """As if the shared weights had learnt from all of the study's data."""
+    prepare.run(Study(study.root), silent)
+    cases = [sample.case for sample in load_samples(Study(study.root).prepared)]
+    outcomes = [Outcome(case, Prediction(0.2 + 0.5 * case.malignant), 0.6) for case in cases]
+    study.register(nudged(outcomes, 1))
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory, trained, empty_database):
+    """A study whose model trained on the CC views of five women."""
+    folder = tmp_path_factory.mktemp("home")
+    study = SmallStudy.make(folder / "study", trained.weights, empty_database)
+    import_dataset(batch(folder / "first", range(5), **IDS), study.root / "data", "north")
+    register(study)
+    return study
+
+
+@pytest.fixture(scope="module")
+def model(home):
+    return locate(home.store)
+
+
+def evaluate(model, source, study=None):
+    return evaluate_external(model, read_dataset(source), EVALUATE, data_folder=study and study.root / "data")
+
+
+RESAVED = {
+    "x.png": lambda pixels: pixels,
+    "mirrored.jpg": lambda pixels: pixels[:, ::-1],
+    "square.png": lambda pixels: cv2.resize(pixels, (256, 256)),
+    "padded.png": lambda pixels: cv2.copyMakeBorder(pixels, 40, 10, 0, 0, cv2.BORDER_CONSTANT),
+}
+
+
+def resaved(folder, name):
+    save_picture(folder / name, RESAVED[name](eight_bits(views_of(1, 0)[0][1])))
+    save_table(folder / "manifest.csv", [{"path": name, "patient": "x", "label": 1, "pixel_mm": 0.6}])
+    return folder
+
+
+@pytest.mark.parametrize("name", RESAVED)
+def test_a_resaved_training_image_is_refused_away_from_the_study(model, tmp_path, name):
+    with pytest.raises(UserError, match="trained on 1 of these 1 patients"):
+        evaluate(model, resaved(tmp_path, name))
+
+
+def test_a_roster_without_sketches_goes_by_the_studys_files(home, model, tmp_path):
+    older = replace(model, folder=shutil.copytree(model.folder, tmp_path / "model"))
+    roster = json.loads((older.files / "roster.json").read_bytes())
+    first_fields = {key: roster[key] for key in ("salt", "datasets", "patient_of_file")}
+    (older.files / "roster.json").write_text(json.dumps(first_fields))
+    with pytest.raises(UserError, match="trained on 1 of these 1 patients"):
+        evaluate(older, resaved(tmp_path / "copy", "mirrored.jpg"), home)
+
+
+def test_other_views_of_training_women_are_refused(home, model, tmp_path):
+    with pytest.raises(UserError, match="trained on 1 of these 2 patients"):
+        evaluate(model, batch(tmp_path / "one", [4, 5], view="MLO", patient="x{n}{side}", **IDS), home)
+    with pytest.raises(UserError, match="trained on 5 of these 5 patients"):
+        evaluate(model, batch(tmp_path / "away", range(5), view="MLO", patient="x{n}", **IDS))
+
+
+def test_an_unrelated_clinic_is_read_as_an_import_reads_it(home, tmp_path, monkeypatch):
+    source = batch(tmp_path / "south", range(1), seed=1, PatientID="{n}", row={"side": "L", "notes": "none"})
+    monkeypatch.chdir(home.root)
+    result = cli("evaluate", "--data", source, "--json")
+    metrics = json.loads(result.stdout)["cascade"]["manifest"]
+    assert (metrics["patients"], metrics["breasts"], metrics["breast_auc"] in (0, 0.5, 1)) == (1, 2, True)
+    warnings = import_dataset(source, tmp_path / "data").inspection.problems
+    assert len(warnings) == 2 and all(str(warning) in result.stderr for warning in warnings)
+    assert "1 patients: share an id with training patients" in result.stderr
+
+
+def test_another_edition_of_ddsm_is_refused(study, tmp_path):
+    import_dataset(batch(tmp_path / "films", range(2), patient="P_0000{n}"), study.root / "data", "cbis")
+    register(study)
+    write_mini_ddsm(tmp_path / "mini", 1)
+    with pytest.raises(UserError, match="another edition"):
+        evaluate(locate(study.store), tmp_path / "mini")
+
+
+def test_the_gate_never_has_a_champion_predict_a_second_batch_of_its_women(study, tmp_path):
+    data = study.root / "data"
+    import_dataset(batch(tmp_path / "a", range(2), **IDS), data, "first")
+    register(study)
+    import_dataset(batch(tmp_path / "b", range(1, 3), view="MLO", patient="b{n}", **IDS), data, "second")
+    register(study)
+    new, _ = pair(locate(study.store, "cascade/2"), locate(study.store, "cascade/1"), data, silent)
+    assert [row.case.dataset for row in new.paired] == ["first"] * 4 + ["second"] * 2
+    assert len({row.case.patient_key for row in new.logged}) == 3
