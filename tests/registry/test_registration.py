@@ -1,6 +1,5 @@
 import json
 import shutil
-import subprocess
 from dataclasses import replace
 
 import pytest
@@ -10,25 +9,22 @@ from support.registry import EVALUATE, SmallStudy, cli, json_lines, nudged
 from mammocad.core.errors import UserError
 from mammocad.experiments.card import Trial
 from mammocad.metrics.summary import summarise
-from mammocad.registry import registration
+from mammocad.registry import promotion, registration
+from mammocad.registry.bundle import LoggedModel
 from mammocad.registry.locate import locate
 from mammocad.registry.predictions import logged_outcomes
+from mammocad.registry.record import Record
 from mammocad.registry.store import open_store
-from mammocad.registry.tracking import TUNING, git_commit, trial_logger
+from mammocad.registry.tracking import MODELS, TUNING, git_commit, trial_logger
 
 GOOD = made_up.study(20)
 PHANTOMS = made_up.study(10, dataset="phantom")
 
 
-def git(root, *arguments):
-    identity = ("-c", "user.name=test", "-c", "user.email=test@example.invalid")
-    return subprocess.run(["git", *identity, *arguments], cwd=root, check=True, capture_output=True, text=True).stdout
-
-
 def test_a_run_holds_settings_curves_metrics_files_and_origin(study, monkeypatch):
     for step in (["init"], ["add", "params.yaml"], ["commit", "-m", "Start"]):
-        git(study.root, *step)
-    commit = git(study.root, "rev-parse", "HEAD").strip()
+        study.git(*step)
+    commit = study.git("rev-parse", "HEAD").strip()
     (study.root / "report.html").write_text("<p>report</p>")
     monkeypatch.setenv("MLFLOW_RUN_ID", "f" * 32)
 
@@ -63,7 +59,7 @@ def test_the_same_model_adds_nothing_and_another_is_only_challenger(study):
         (2, True, False),
     ]
     assert study.entry().aliases == {"champion": 1, "challenger": 2}
-    assert len(study.store.query("SELECT run_uuid FROM runs")) == 2
+    assert len(study.store.client.search_runs([study.store.client.get_experiment_by_name(MODELS).experiment_id])) == 2
     assert "cascade.depth=4" in cli("versions").stdout
 
 
@@ -82,13 +78,13 @@ def test_real_data_displaces_phantoms_for_good(study):
     assert study.champion() == 2
 
 
-@pytest.mark.parametrize("step", ["save_pyfunc", "crown"])
-def test_an_interrupted_registration_is_not_taken_as_whole(study, monkeypatch, step):
+@pytest.mark.parametrize(("module", "step"), [(registration, "save_pyfunc"), (promotion, "set_champion")])
+def test_an_interrupted_registration_is_not_taken_as_whole(study, monkeypatch, module, step):
     def disk_full(*arguments):
         raise OSError("No space left on device")
 
     with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
-        patch.setattr(registration, step, disk_full)
+        patch.setattr(module, step, disk_full)
         study.register(GOOD)
     with pytest.raises(UserError, match="no model is registered"):
         locate(study.store)
@@ -106,7 +102,10 @@ def test_nothing_logged_names_a_patient_a_file_or_a_date(study):
     outcomes = [replace(row, case=planted(row.case)) for row in GOOD]
     study.register(outcomes)
 
-    files = [study.store.database, *filter(lambda path: path.is_file(), study.store.artifact_root.rglob("*"))]
+    files = [
+        study.store.database,
+        *(path for name in ("mlruns", "registry") for path in (study.root / name).rglob("*") if path.is_file()),
+    ]
     assert not [path for path in files if b"SECRET" in path.read_bytes()]
     logged = logged_outcomes(locate(study.store))
     assert "SECRET" not in repr(logged)
@@ -154,13 +153,32 @@ def test_models_are_found_by_any_name(study):
     assert "no such model" in cli("gate", "x' OR name != '").stderr
 
 
-def test_a_version_whose_files_were_deleted_is_registered_anew(study):
-    study.register(GOOD)
+def test_lost_files_come_back_from_the_other_copy_or_with_the_same_model(study):
+    first = study.register(GOOD)
     shutil.rmtree(study.store.artifact_root)
-    assert study.register(GOOD).version == 2
-    assert "files are lost" in cli("promote").stdout
-    assert cli("promote", "--force", "--reason", "lost").exit_code == 0
-    assert locate(study.store).manifest.model == "cascade"
+    assert locate(study.store).folder.is_relative_to(study.root / "registry")
+    shutil.rmtree(study.root / "registry" / "cascade")
+    with pytest.raises(UserError, match=r"version 1: its files are not here\. `dvc pull`"):
+        locate(study.store)
+
+    study.register(nudged(GOOD, 1))
+    refused = cli("promote")
+    assert refused.exit_code == 2 and "they are lost" in refused.stdout
+
+    assert (study.register(GOOD).version, locate(study.store).manifest.content_hash) == (1, first.content_hash)
+    assert cli("promote", "cascade", "--version", "2").exit_code == 0
+
+
+def test_metrics_follow_the_evaluate_settings(study):
+    for settings in (EVALUATE.model_copy(update={"mass_free_fpi": True}), EVALUATE.model_copy(update={"seed": 1})):
+        registered, expected = study.register(GOOD, evaluate=settings), summarise(GOOD, settings)
+        record = Record.read(study.root, "cascade")
+        version, recorded = study.entry().versions[1], record.entry.versions[1]
+
+        assert registered.version == 1
+        assert version.metrics == recorded.metrics == expected
+        assert locate(study.store).manifest.metrics == LoggedModel(record.folder(version)).manifest.metrics == expected
+        assert f"{expected['set']['breast_auc_low']:.3f}" in version.description
 
 
 def test_a_later_format_is_refused(study):

@@ -103,3 +103,49 @@ def test_names_stay_text_in_markdown(gate_on, tmp_path):
     figures = {"dense": {"a|b<i>": {"tpr_mean": 0.8}}}
     gate_on(figures, "--markdown", "gate.md", baseline=figures)
     assert r"| dense | a\|b\<i\> | tpr_mean | 0.800 | 0.800 | +0.000 |  | ok |" in (tmp_path / "gate.md").read_text()
+
+
+@pytest.mark.parametrize(
+    ("gate", "name"),
+    [
+        ("{floors: {inbraest: {breast_auc: 0.5}}}", "inbraest"),
+        ("{floors: {inbreast: {brest_auc: 0.5}}}", "brest_auc"),
+        ("{tolerances: {tpr_maen: 0.5}}", "tpr_maen"),
+        ("{models: {dence: {floors: {inbreast: {breast_auc: 0.5}}}}}", "dence"),
+        ("{models: {dense: {floors: {inbraest: {breast_auc: 0.5}}}}}", "inbraest"),
+        ("{flors: {}}", "flors"),
+    ],
+)
+def test_a_misspelt_name_is_an_error_that_names_it(gate_on, tmp_path, gate, name):
+    (tmp_path / "params.yaml").write_text(f"gate: {gate}")
+    result = gate_on(BASELINE)
+    assert result.exit_code == 2 and name in result.output
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "code", "said"),
+    [
+        ({"calcification_tpr_mean": 0.9}, {"calcification_tpr_mean": 0}, 1, "dropped"),
+        ({"calcification_tpr_mean": 0.9}, {}, 2, "missing"),
+        ({"patients": 2}, {"patients": 2}, 2, "Too few patients"),
+        ({"patients": 10}, {"patients": 10}, 0, "passed"),
+        ({"breast_acu": 0.9}, {"breast_auc": 0.5}, 2, "breast_acu"),
+        ({"masses": 40}, {"masses": 38}, 0, "truth changed: masses 40 to 38"),
+    ],
+)
+def test_files_are_held_to_the_same_rules(gate_on, old, new, code, said):
+    old, new = ({"dense": {"set": {"tpr_mean": 0.8} | figures}} for figures in (old, new))
+    result = gate_on(new, baseline=old)
+    assert result.exit_code == code and said in result.output
+
+
+def test_a_model_without_a_baseline_must_meet_the_floors(gate_on, tmp_path):
+    (tmp_path / "params.yaml").write_text("gate: {floors: {INbreast: {breast_auc: 0.8}}}")
+    codes = [gate_on(BASELINE | {"cascade": {"inbreast": {"breast_auc": auc}}}).exit_code for auc in (0.8, 0.7)]
+    assert codes == [0, 1]
+
+
+@pytest.mark.parametrize(("small", "status"), [(0.8, 0), (0.1, 2)])
+def test_a_small_set_beside_a_large_one_can_only_withhold_a_pass(small, status):
+    measures = {("large", "tpr_mean"): Measure(0.8, 0.8), ("small", "tpr_mean"): Measure(0.8, small, is_too_small=True)}
+    assert judge("dense", measures, {}, GateSettings(), "").status == status

@@ -7,7 +7,7 @@ import signal
 import socket
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from mammocad.cli.main import app
 from mammocad.core.model import CurvePoint
 from mammocad.core.records import Case, DatasetInfo, Outcome
 from mammocad.core.settings.evaluate import EvaluateSettings
+from mammocad.core.settings.params import load_params
 from mammocad.core.settings.prepare import PrepareSettings
 from mammocad.core.storage import digest, write_json
 from mammocad.core.tables import write_records
@@ -26,7 +27,8 @@ from mammocad.experiments.card import CARD, OUTCOMES, TRAINING_CASES, WEIGHTS, M
 from mammocad.metrics.calibration import fit_calibration
 from mammocad.metrics.summary import summarise
 from mammocad.registry.catalogue import read_entry
-from mammocad.registry.registration import register
+from mammocad.registry.promotion import submit
+from mammocad.registry.registration import TrainedModel
 from mammocad.registry.store import open_store
 
 EVALUATE = EvaluateSettings(resamples=200)
@@ -57,7 +59,7 @@ class SmallStudy:
     def champion(self, model="cascade"):
         return self.entry(model).aliases["champion"]
 
-    def register(self, outcomes, *, model="cascade", trained_on=None, settings=None, artifacts=()):
+    def register(self, outcomes, *, model="cascade", trained_on=None, settings=None, artifacts=(), evaluate=EVALUATE):
         """Register the shared weights with these out-of-fold outcomes. A set named "phantom" is synthetic."""
         folder = self.root / "models" / model
         shutil.copytree(self.weights, folder / WEIGHTS, dirs_exist_ok=True)
@@ -75,8 +77,21 @@ class SmallStudy:
         write_json(folder / CARD, card, ModelCard)
         write_records(folder / OUTCOMES, outcomes, Outcome)
         write_records(folder / TRAINING_CASES, cases, Case)
-        calibration = fit_calibration(outcomes, EVALUATE)
-        return register(self.root, folder, summarise(outcomes, EVALUATE), calibration, artifacts=artifacts)
+        trained = TrainedModel(folder, summarise(outcomes, evaluate), fit_calibration(outcomes, evaluate), artifacts)
+        return submit(self.root, trained, load_params(self.root / "params.yaml").gate)
+
+    def set_gate(self, text):
+        (self.root / "params.yaml").write_text(f"evaluate: {{resamples: {EVALUATE.resamples}}}\ngate: {text}\n")
+
+    def history(self, model="cascade"):
+        """As `mammocad versions` tells it."""
+        with chdir(self.root):
+            (listed,) = json_lines(cli("versions", model, "--json").stdout)
+        return [(event["action"], event["version"]) for event in listed["history"]]
+
+    def git(self, *arguments):
+        command = ["git", "-c", "user.name=test", "-c", "user.email=test@example.invalid", *map(str, arguments)]
+        return subprocess.run(command, cwd=self.root, check=True, capture_output=True, text=True).stdout
 
 
 def cli(*arguments):

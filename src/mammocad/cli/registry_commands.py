@@ -89,12 +89,11 @@ def versions(
     as_json: Annotated[bool, typer.Option("--json", help="One object a model, with all its settings.")] = False,
 ) -> None:
     """List each version's commit, data hash, settings and verdict, and the history of champions."""
-    from mammocad.registry.catalogue import read_entries
     from mammocad.registry.listing import describe_entry, entry_text
     from mammocad.registry.store import open_store, study_root
+    from mammocad.registry.synchronising import current_entries
 
-    store = open_store(study_root())
-    described = [describe_entry(store, entry) for entry in read_entries(store, model)]
+    described = [describe_entry(entry) for entry in current_entries(open_store(study_root()), model)]
     say("\n".join(map(json.dumps, described)) if as_json else "\n\n".join(map(entry_text, described)))
 
 

@@ -124,6 +124,20 @@ def point_metrics(outcomes: Sequence[Outcome], settings: EvaluateSettings) -> di
     return _counts(cohort, kinds) | rates_of(cohort, kinds, settings).observed()
 
 
+def at_threshold(outcomes: Sequence[Outcome], kind: FindingKind, threshold: float, min_dice: float) -> dict[str, float]:
+    """The share of lesions found, and the false positives per image, by findings that score above `threshold`.
+
+    The keys are KIND_sensitivity and KIND_fpi. Without located lesions of this kind there are none.
+    """
+    froc = Cohort(outcomes, min_dice).froc(kind)
+    if not froc.exists:
+        return {}
+    return {
+        f"{kind}_sensitivity": float((froc.hits.scores > threshold).sum() / len(froc.targets)),
+        f"{kind}_fpi": float((froc.false_positives.scores > threshold).sum() / len(froc.units)),
+    }
+
+
 def summarise(outcomes: Sequence[Outcome], settings: EvaluateSettings) -> dict[str, dict[str, float]]:
     """By data set: counts, and each rate with `_low` and `_high`. What does not apply is left out."""
     kinds = counted_kinds(outcomes)

@@ -6,7 +6,8 @@ from mammocad.core.storage import read_json
 from mammocad.metrics.calibration import Calibration
 from mammocad.pipeline.study import Study
 from mammocad.pipeline.trained import Metrics, trained_models
-from mammocad.registry.registration import Registered, register
+from mammocad.registry.promotion import Registered, submit
+from mammocad.registry.registration import TrainedModel
 
 
 def run(study: Study) -> Iterator[Registered]:
@@ -14,4 +15,5 @@ def run(study: Study) -> Iterator[Registered]:
     for model in trained_models(study):
         calibration = read_json(study.calibration_file(model.name), Calibration)
         artifacts = [study.report_file, *sorted((study.figures / model.name).iterdir())]
-        yield register(study.root, model.folder, metrics[model.name], calibration, artifacts=artifacts)
+        trained = TrainedModel(model.folder, metrics[model.name], calibration, artifacts)
+        yield submit(study.root, trained, study.params.gate)

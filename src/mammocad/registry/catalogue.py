@@ -1,88 +1,34 @@
-"""A registered model's versions and aliases, and the record of its champions."""
+"""A registered model in MLflow: reading its entry, and writing its aliases, verdicts and history."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import UTC, datetime
-from typing import Literal
+import math
+from typing import TYPE_CHECKING
 
 from pydantic import TypeAdapter
 
 from mammocad.core.errors import UserError
-from mammocad.core.model import MODEL_NAMES
+from mammocad.registry.entry import CONTENT_TAG, VERDICT_TAG, Entry, Event, Version
 from mammocad.registry.store import CHAMPION, Store, registered_name
+from mammocad.registry.tracking import Metrics
 
-CONTENT_TAG, HISTORY_PREFIX = "content_hash", "history."
+if TYPE_CHECKING:
+    from mlflow.entities.model_registry import ModelVersion
 
-
-@dataclass(frozen=True, slots=True)
-class Version:
-    model: str
-    number: int
-    run_id: str
-    tags: dict[str, str]
-
-    @property
-    def uri(self) -> str:
-        return f"models:/{registered_name(self.model)}/{self.number}"
-
-    @property
-    def synthetic(self) -> bool:
-        return self.tags.get("synthetic") == "true"
+HISTORY_PREFIX, CURVES_PREFIX = "history.", "training/"
+DISCLAIMER = "Research software, not a medical device."
+SUMMARIES = {
+    "cascade": "Finds masses by morphological sifting, superpixels and a cascade of SVM ensembles.",
+    "curriculum": "Scores whole images with two Wide ResNets that first learn lesions from patches.",
+    "dense": "Outlines masses and calcifications and scores images with a fully convolutional network.",
+}
 
 
-@dataclass(frozen=True, slots=True)
-class Event:
-    """A change of champion. `outside` is one found to have been made without mammocad, or cut short."""
-
-    action: Literal["first", "promoted", "forced", "rolled back", "outside"]
-    version: int
-    time: str
-    reason: str = ""
-
-
-def now() -> str:
-    return datetime.now(UTC).isoformat(timespec="microseconds")
-
-
-@dataclass(frozen=True, slots=True)
-class Entry:
-    """A registered model at one moment."""
-
-    model: str
-    versions: dict[int, Version]
-    aliases: dict[str, int]
-    recorded: dict[int, Event]
-    """By the number in each one's tag, in order."""
-
-    def aliased(self, alias: str) -> Version | None:
-        return self.versions.get(self.aliases.get(alias, 0))
-
-    @property
-    def history(self) -> tuple[Event, ...]:
-        """Oldest first. The alias has the last word, since anyone can move it in MLflow's own interface."""
-        champion = self.aliases.get(CHAMPION)
-        events = tuple(self.recorded.values())
-        if champion is None or (events and events[-1].version == champion):
-            return events
-        return (*events, Event("outside", champion, now()))
-
-    @property
-    def lineage(self) -> list[Event]:
-        """The changes that no rollback has undone. The last made today's champion."""
-        standing: list[Event] = []
-        for event in self.history:
-            if event.action != "rolled back":
-                standing.append(event)
-                continue
-            while standing and standing[-1].version != event.version:
-                standing.pop()
-        return standing
+def create_entry(store: Store, model: str) -> Entry:
+    store.client.create_registered_model(registered_name(model), description=f"{SUMMARIES[model]} {DISCLAIMER}")
+    return Entry(model, {}, {}, {})
 
 
 def read_entry(store: Store, model: str) -> Entry | None:
     """A version's tags are written with it and after its files, so one without them is not a whole one of ours."""
-    if model not in MODEL_NAMES:
-        raise UserError(f"{model}: no such model; choose from {', '.join(MODEL_NAMES)}")
     if not store.exists:
         return None
     client, name = store.client, registered_name(model)
@@ -90,40 +36,59 @@ def read_entry(store: Store, model: str) -> Entry | None:
         found = client.search_registered_models(f"name = '{name}'")
         if not found:
             return None
-        rows = client.search_model_versions(f"name = '{name}'")
-    versions = [
-        Version(model, int(row.version), str(row.run_id), dict(row.tags)) for row in rows if CONTENT_TAG in row.tags
-    ]
+        rows = sorted(client.search_model_versions(f"name = '{name}'"), key=lambda row: int(row.version))
+        versions = {int(row.version): _version(store, model, row) for row in rows if CONTENT_TAG in row.tags}
+        aliases = {alias: int(number) for alias, number in client.get_registered_model(name).aliases.items()}
     tags = sorted((key, text) for key, text in found[0].tags.items() if key.startswith(HISTORY_PREFIX))
     try:
         events = {int(key.removeprefix(HISTORY_PREFIX)): TypeAdapter(Event).validate_json(text) for key, text in tags}
     except ValueError as error:
         raise UserError(f"{name}: one of its {HISTORY_PREFIX}* tags was edited; mend or delete it in MLflow") from error
-    return Entry(
-        model,
-        {version.number: version for version in sorted(versions, key=lambda version: version.number)},
-        {alias: int(number) for alias, number in client.get_registered_model(name).aliases.items()},
-        events,
-    )
+    return Entry(model, versions, aliases, events)
 
 
-def read_entries(store: Store, model: str | None) -> list[Entry]:
-    """The model named, or else every registered one."""
-    names: Sequence[str] = MODEL_NAMES if model is None else [model.removeprefix(registered_name(""))]
-    entries = [entry for name in names if (entry := read_entry(store, name)) and entry.versions]
-    if not entries:
-        raise UserError(f"{model or 'No model'} is {'not ' if model else ''}registered yet; run `dvc repro` first")
-    return entries
+def _version(store: Store, model: str, row: "ModelVersion") -> Version:
+    from mlflow.exceptions import MlflowException
+
+    try:
+        run = store.client.get_run(row.run_id).data
+        settings, logged = dict(sorted(run.params.items())), run.metrics
+    except MlflowException as error:
+        if error.error_code != "RESOURCE_DOES_NOT_EXIST":
+            raise
+        settings, logged = {}, {}
+    metrics: dict[str, dict[str, float]] = {}
+    for key, value in sorted(logged.items()):
+        dataset, _, metric = key.rpartition("/")
+        # A data set may be called "training", but its name is then followed by the metric's alone.
+        if not dataset.startswith(CURVES_PREFIX) and math.isfinite(value):
+            metrics.setdefault(dataset, {})[metric] = value
+    number, description = int(row.version), row.description or ""
+    return Version(model, number, str(row.run_id), dict(row.tags), settings, metrics, str(row.source), description)
 
 
-def crown(store: Store, entry: Entry, event: Event) -> None:
-    """Move `champion` and record it; the caller holds the lock. The alias moves first, so the record never lies."""
-    name = registered_name(entry.model)
-    store.client.set_registered_model_alias(name, CHAMPION, str(event.version))
-    for index, new in enumerate((*entry.history[len(entry.recorded) :], event), max(entry.recorded, default=0) + 1):
+def set_champion(store: Store, entry: Entry, event: Event) -> None:
+    """Move `champion` and note it; the caller holds the lock. The alias moves first, so the history never lies."""
+    store.client.set_registered_model_alias(registered_name(entry.model), CHAMPION, str(event.version))
+    add_history(store, entry, event)
+
+
+def add_history(store: Store, entry: Entry, *events: Event) -> None:
+    """Append these events, after any change of champion that the entry shows to have been made outside."""
+    for index, new in enumerate((*entry.history[len(entry.recorded) :], *events), max(entry.recorded, default=0) + 1):
         text = TypeAdapter(Event).dump_json(new).decode()
-        store.client.set_registered_model_tag(name, f"{HISTORY_PREFIX}{index:05d}", text)
+        store.client.set_registered_model_tag(registered_name(entry.model), f"{HISTORY_PREFIX}{index:05d}", text)
 
 
-def record_verdict(store: Store, version: Version, verdict: str) -> None:
-    store.client.set_model_version_tag(registered_name(version.model), str(version.number), "verdict", verdict)
+def set_verdict(store: Store, version: Version, verdict: str) -> None:
+    store.client.set_model_version_tag(registered_name(version.model), str(version.number), VERDICT_TAG, verdict)
+
+
+def headlines(metrics: Metrics) -> str:
+    """A Markdown list of the main figures, for a version's description."""
+    return "\n".join(
+        f"- {dataset}: `{name}` {values[name]:.3f} ({values[f'{name}_low']:.3f} to {values[f'{name}_high']:.3f})"
+        for dataset, values in metrics.items()
+        for name in ("breast_auc", "tpr_mean")
+        if f"{name}_low" in values
+    )

@@ -1,16 +1,19 @@
 """The gate on two metrics files. They hold no patients, so there are no paired intervals."""
 
+import difflib
 import json
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
 from mammocad.core.errors import UserError
 from mammocad.core.settings.gate import RATE_NAMES, GateSettings
-from mammocad.registry.verdict import Measure, Verdict, judge
+from mammocad.registry.verdict import Verdict, judge_first, judge_unpaired
 
 MetricsFile = dict[str, dict[str, dict[str, float]]]
+TRUTH_COUNTS = ("patients", "images", "positive_breasts", "masses", "calcifications")
 SHAPE = "{model: {data set: {metric: number}}}"
 
 
@@ -41,20 +44,31 @@ def read_metrics(path: Path) -> MetricsFile:
 
 
 def gate_files(metrics: Path, baseline: Path, settings: GateSettings, model: str | None = None) -> list[Verdict]:
-    """A verdict on the model named, or else on every model of the baseline."""
+    """A verdict on the model named, or else on every model of the baseline and on any other that has floors."""
     new, old = read_metrics(metrics), read_metrics(baseline)
     if not old or (model is not None and model not in old):
         raise UserError(f"{baseline}: has no figures for {model or 'any model'}")
     verdicts = []
     for name in old if model is None else [model]:
         own = new.get(name, {})
-        measures = {
-            (dataset, metric): Measure(value, own.get(dataset, {}).get(metric))
-            for dataset, values in old[name].items()
-            for metric, value in values.items()
-        }
+        _refuse_misspelt(baseline, old[name], settings.tolerances_for(name))
         notes = [f"{dataset} has no baseline." for dataset in own if dataset not in old[name]]
+        for dataset, before in old[name].items():
+            after = before | own.get(dataset, {})
+            counts = (count for count in TRUTH_COUNTS if count in before and before[count] != after[count])
+            if changed := ", ".join(f"{count} {before[count]:g} to {after[count]:g}" for count in counts):
+                notes.append(f"{dataset}: the data or the truth changed: {changed}.")
         if "phantom" in old[name]:
             notes.append("Phantom figures are synthetic, and no baseline for real data.")
-        verdicts.append(judge(name, measures, own, settings, f"{metrics} against {baseline}", notes))
-    return verdicts
+        verdicts.append(judge_unpaired(name, own, old[name], settings, f"{metrics} against {baseline}", notes))
+    firsts = (judge_first(name, None, new[name], settings) for name in new if model is None and name not in old)
+    return verdicts + [verdict for verdict in firsts if verdict.checks]
+
+
+def _refuse_misspelt(path: Path, figures: dict[str, dict[str, float]], judged: Collection[str]) -> None:
+    """A baseline may hold figures of its own, but a judged metric under a wrong name would go unjudged."""
+    for values in figures.values():
+        unknown = [name for name in values if not re.match(RATE_NAMES, re.sub("_(low|high)$", "", name))]
+        for metric in judged:
+            if metric not in values and (close := difflib.get_close_matches(metric, unknown, cutoff=0.85)):
+                raise UserError(f"{path}: {close[0]!r} is no metric; did you mean {metric}?")

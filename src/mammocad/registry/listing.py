@@ -3,29 +3,31 @@
 from dataclasses import asdict
 from typing import Any
 
-from mammocad.registry.catalogue import Entry, Version
-from mammocad.registry.store import Store
+from mammocad.registry.entry import Entry, Version
 from mammocad.registry.tracking import Metrics
 from mammocad.registry.verdict_text import aligned
 
 HEADLINES = ("breast_auc", "tpr_mean")
 
 
-def describe_entry(store: Store, entry: Entry) -> dict[str, Any]:
-    with store.explained():
-        versions = [_describe_version(store, entry, version) for version in entry.versions.values()]
+def describe_entry(entry: Entry) -> dict[str, Any]:
+    versions = [_describe_version(entry, version) for version in entry.versions.values()]
     return {"model": entry.model, "versions": versions, "history": [asdict(event) for event in entry.history]}
 
 
-def _describe_version(store: Store, entry: Entry, version: Version) -> dict[str, Any]:
-    run = store.client.get_run(version.run_id).data
+def _describe_version(entry: Entry, version: Version) -> dict[str, Any]:
     return {
         "version": version.number,
         "aliases": sorted(alias for alias, number in entry.aliases.items() if number == version.number),
         "synthetic": version.synthetic,
         **{tag: version.tags.get(tag, "") for tag in ("datasets", "commit", "data_hash", "content_hash", "verdict")},
-        "metrics": {name: value for name, value in sorted(run.metrics.items()) if name.partition("/")[2] in HEADLINES},
-        "settings": dict(sorted(run.params.items())),
+        "metrics": {
+            f"{dataset}/{name}": values[name]
+            for dataset, values in version.metrics.items()
+            for name in HEADLINES
+            if name in values
+        },
+        "settings": version.settings,
     }
 
 

@@ -1,22 +1,20 @@
 """From a model's name or URI to its folder. A study's own store is read without importing MLflow."""
 
-import os
 import re
-import tempfile
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlparse
-from urllib.request import url2pathname
 
 from mammocad.core.errors import UserError
 from mammocad.core.model import MODEL_NAMES
-from mammocad.core.storage import digest
 from mammocad.registry.bundle import LoggedModel
+from mammocad.registry.downloads import fetch, holds_model, local_folder
+from mammocad.registry.record import Record
 from mammocad.registry.store import CHAMPION, Store, registered_name
+from mammocad.registry.tables import find_version, record_hashes
 
 SHORT_NAME = re.compile(rf"(?:mammocad-)?({'|'.join(MODEL_NAMES)})([@/]\w+)?")
 REGISTRY_URI = re.compile(r"models:/([^@/]+)(?:@([\w-]+)|/(\d{1,9}|latest))")
-SOURCE = "SELECT source FROM model_versions WHERE name = ?1 AND current_stage != 'Deleted_Internal'"
-ALIASED = "SELECT version FROM registered_model_aliases WHERE name = ?1 AND alias = ?2"
 
 
 def locate(store: Store, model: str | None = None) -> LoggedModel:
@@ -32,7 +30,7 @@ def locate(store: Store, model: str | None = None) -> LoggedModel:
     if not Path(model).is_dir() and not urlparse(model).scheme:
         raise UserError(f"{model}: no such model; give {', '.join(MODEL_NAMES)}, a model URI or a model's folder")
     # What lies at any other address can change, so an earlier download of it is not trusted.
-    return _fetched(store, model, refresh=not model.startswith("runs:/"))
+    return fetch(store, model, refresh=not model.startswith("runs:/"))
 
 
 def _default(store: Store) -> LoggedModel:
@@ -50,49 +48,57 @@ def _default(store: Store) -> LoggedModel:
 
 def _registered(store: Store, uri: str) -> LoggedModel | None:
     name, alias, number = next(REGISTRY_URI.finditer(uri)).groups()
-    if store.database is None or os.environ.get("MLFLOW_REGISTRY_URI"):
-        sources = _ask_registry(store, name, alias, number)
-    elif alias:
-        sources = [row[0] for row in store.query(f"{SOURCE} AND version = ({ALIASED})", name, alias)]
+    if store.local_registry is None:
+        return _ask_registry(store, name, alias, number)
+    model = name.removeprefix(registered_name(""))
+    if store.is_shared or model not in MODEL_NAMES:
+        found = find_version(store.local_registry, name, alias, number)
+        return fetch(store, found[1]) if found else None
+    return _in_study(store, store.local_registry, model, alias, number)
+
+
+def _in_study(store: Store, database: Path, model: str, alias: str | None, number: str | None) -> LoggedModel | None:
+    """mlflow.db answers if it agrees with the record, since aliases can be moved there. Else the record does."""
+    name, record = registered_name(model), Record.read(store.study, model)
+    agreed = record_hashes(database).get(name, "absent")
+    if store.writable and (agreed is None or (record.rows and agreed != record.hash)):
+        from mammocad.registry.synchronising import synchronise
+
+        with suppress(UserError, OSError):  # Scoring needs no write, and the next registry command reports the fault.
+            synchronise(store, model)
+        record, agreed = Record.read(store.study, model), record_hashes(database).get(name)
+    if record.rows and agreed != record.hash:
+        entry = record.entry
+        wanted = max(entry.versions, default=0) if number == "latest" else int(number or 0)
+        version = entry.aliased(alias) if alias else entry.versions.get(wanted)
+        found = (version.number, record.folder(version).as_uri()) if version else None
     else:
-        statement = f"{SOURCE} AND (version = ?2 OR ?2 = 'latest') ORDER BY version DESC"
-        sources = [row[0] for row in store.query(statement, name, number)]
-    return _fetched(store, sources[0]) if sources else None
+        found = find_version(database, name, alias, number)
+    if found is None:
+        return None
+    folder = local_folder(found[1])
+    if folder is None or holds_model(folder):
+        return fetch(store, found[1])
+    if (version := record.entry.versions.get(found[0])) and holds_model(record.folder(version)):
+        return LoggedModel(record.folder(version))
+    raise UserError(
+        f"{model} version {found[0]}: its files are not here. `dvc pull` fetches them if they were pushed. If not, "
+        "they are lost: `dvc repro` trains again, and `mammocad promote --force` replaces a lost champion"
+    )
 
 
-def _ask_registry(store: Store, name: str, alias: str | None, number: str | None) -> list[str]:
+def _ask_registry(store: Store, name: str, alias: str | None, number: str | None) -> LoggedModel | None:
     client = store.client
     from mlflow.exceptions import MlflowException
 
     with store.explained():
         try:
-            if alias:
-                return [str(client.get_model_version_by_alias(name, alias).source)]
             if number == "latest":
                 latest = client.get_registered_model(name).latest_versions
                 number = str(max((int(version.version) for version in latest), default=1))
-            return [str(client.get_model_version(name, str(number)).source)]
+            row = client.get_model_version_by_alias(name, alias) if alias else client.get_model_version(name, number)
         except MlflowException as error:
             if error.error_code in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
-                return []
+                return None
             raise
-
-
-def _fetched(store: Store, source: str, *, refresh: bool = False) -> LoggedModel:
-    """A local model is used where it lies. Another is downloaded once, and keeps its compiled kernels."""
-    if Path(source).is_dir():
-        return LoggedModel(Path(source).resolve())
-    if source.startswith("file:"):
-        return LoggedModel(Path(url2pathname(urlparse(source).path)))
-    folder = store.artifact_root / "downloads" / digest(store.uri, source)
-    with store.locked():
-        from mlflow.artifacts import download_artifacts
-
-        if refresh or not folder.is_dir():
-            folder.parent.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-                whole = download_artifacts(source, dst_path=f"{scratch}/new", tracking_uri=store.uri)
-                if folder.is_dir():
-                    folder.rename(Path(scratch, "old"))
-                Path(whole).rename(folder)
-    return LoggedModel(folder)
+    return fetch(store, str(row.source), edition=str(row.last_updated_timestamp))

@@ -61,16 +61,17 @@ def save_pyfunc(model_folder: Path, manifest: Manifest, calibration: Calibration
     for path in _code_files(manifest.model):
         copy_renamed(path, package / path.relative_to(PACKAGE), manifest.package)
     # An example would be a whole mammogram, and MLflow would score it at every registration.
-    warnings.filterwarnings("ignore", message=".*An input example was not provided")
-    mlflow.pyfunc.save_model(
-        str(saved),
-        python_model=str(package / SCRIPT.relative_to(PACKAGE)),
-        artifacts={BUNDLE: bundle.as_uri()},
-        code_paths=[str(package)],
-        signature=signature(),
-        pip_requirements=requirements(manifest.model),
-        metadata={"format_version": manifest.format_version, "synthetic": manifest.synthetic},
-    )
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", message=".*An input example was not provided")
+        mlflow.pyfunc.save_model(
+            str(saved),
+            python_model=str(package / SCRIPT.relative_to(PACKAGE)),
+            artifacts={BUNDLE: bundle.as_uri()},
+            code_paths=[str(package)],
+            signature=signature(),
+            pip_requirements=requirements(manifest.model),
+            metadata={"format_version": manifest.format_version, "synthetic": manifest.synthetic},
+        )
     return saved
 
 

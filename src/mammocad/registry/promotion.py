@@ -1,12 +1,17 @@
 """Moving `champion` forward through the gate, and back."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from mammocad.core.errors import UserError
-from mammocad.registry.catalogue import Entry, Event, Version, crown, now, read_entries, record_verdict
-from mammocad.registry.gate import Gate, contender
-from mammocad.registry.store import CHAMPION, Store
-from mammocad.registry.verdict import Status, Verdict
+from mammocad.core.settings.gate import GateSettings
+from mammocad.registry.catalogue import read_entry, set_champion, set_verdict
+from mammocad.registry.entry import CONTENT_TAG, Entry, Event, Version, now
+from mammocad.registry.gate import Gate, contender, is_first
+from mammocad.registry.registration import TrainedModel, register
+from mammocad.registry.store import CHALLENGER, CHAMPION, Store, open_store, registered_name
+from mammocad.registry.synchronising import changing, read_entries
+from mammocad.registry.verdict import Status, Verdict, judge_first
 
 MAX_REASON = 1000
 
@@ -19,6 +24,43 @@ class Promotion:
     message: str
 
 
+@dataclass(frozen=True, slots=True)
+class Registered:
+    name: str
+    version: int
+    content_hash: str
+    is_new: bool
+    is_champion: bool
+    faults: tuple[str, ...] = ()
+    """What keeps a first version from being champion."""
+
+    def __str__(self) -> str:
+        state = "registered" if self.is_new else "was already registered"
+        line = f"{self.name} version {self.version} {state}, and is {CHAMPION if self.is_champion else CHALLENGER}"
+        return "\n".join([line, *(f"  Not promoted: {fault}" for fault in self.faults)])
+
+
+def submit(root: Path, trained: TrainedModel, settings: GateSettings) -> Registered:
+    """Register a model as challenger in the study at `root`.
+
+    If it meets the floors, it also becomes champion when there is none, or as the first to learn from real data.
+    """
+    store, model, faults = open_store(root), trained.card.model, []
+    with changing(store, [model]):
+        version, is_new = register(store, root, trained)
+        entry = read_entry(store, model) or Entry(model, {}, {}, {})
+        is_champion = entry.aliases.get(CHAMPION) == version.number
+        if is_first(entry, version):
+            verdict = judge_first(model, version.number, version.metrics, settings)
+            faults = [f"{row.dataset} {row.metric}: {row.result}" for row in verdict.checks if row.status]
+            reason = "first version trained on real data" if entry.aliased(CHAMPION) else "first version"
+            set_verdict(store, version, str(verdict) if faults else reason)
+            if is_champion := not faults:
+                set_champion(store, entry, Event("first", version.number, now(), reason))
+    name, content_hash = registered_name(model), version.tags[CONTENT_TAG]
+    return Registered(name, version.number, content_hash, is_new, is_champion, tuple(faults))
+
+
 def promote(
     gate: Gate, model: str | None = None, number: int | None = None, *, force: bool = False, reason: str = ""
 ) -> list[Promotion]:
@@ -26,8 +68,7 @@ def promote(
     reason = _checked(reason)
     if force and not reason:
         raise UserError("--force needs --reason, which is recorded with the version")
-    read_entries(gate.store, model)  # fails before the lock can leave files in a folder that has no registry
-    with gate.store.locked():
+    with changing(gate.store, [entry.model for entry in read_entries(gate.store, model)]):
         time = now()
         entries = read_entries(gate.store, model)
         return [_promote(gate, entry, contender(entry, number), force, reason, time) for entry in entries]
@@ -39,27 +80,26 @@ def _promote(gate: Gate, entry: Entry, version: Version, force: bool, reason: st
     if version == champion:
         return Promotion(verdict, verdict.status, f"{name} is already champion.")
     if verdict.status is Status.PASSED:
-        crown(gate.store, entry, Event("promoted", version.number, time, reason))
+        set_champion(gate.store, entry, Event("promoted", version.number, time, reason))
         return Promotion(verdict, Status.PASSED, f"{name} is now champion.")
     if not force or (champion and version.synthetic and not champion.synthetic):
         return Promotion(verdict, verdict.status, f"{name} was not promoted.")
-    record_verdict(gate.store, version, f"forced ({reason}) despite {verdict}")
-    crown(gate.store, entry, Event("forced", version.number, time, reason))
+    set_verdict(gate.store, version, f"forced ({reason}) despite {verdict}")
+    set_champion(gate.store, entry, Event("forced", version.number, time, reason))
     return Promotion(verdict, Status.PASSED, f"{name} is now champion, by force.")
 
 
 def rollback(store: Store, model: str | None = None, reason: str = "") -> list[Version]:
     """Restore the champion before this one; with no model named, undo the latest `promote`. Returns the restored."""
     reason = _checked(reason)
-    read_entries(store, model)
-    with store.locked():
+    with changing(store, [entry.model for entry in read_entries(store, model)]):
         steps = [(entry, earlier) for entry in read_entries(store, model) if (earlier := _predecessor(entry))]
         if not steps:
             raise UserError(f"{model or 'No model'} has {'no' if model else 'an'} earlier champion to go back to")
         times = [entry.lineage[-1].time for entry, _ in steps]
         latest = [step for step, time in zip(steps, times, strict=True) if time == max(times)]
         for entry, earlier in latest:
-            crown(store, entry, Event("rolled back", earlier.number, now(), reason))
+            set_champion(store, entry, Event("rolled back", earlier.number, now(), reason))
     return [earlier for _, earlier in latest]
 
 

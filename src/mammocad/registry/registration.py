@@ -4,77 +4,106 @@ import json
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from mammocad.core.storage import read_json
+from mammocad.core.storage import read_json, write_json
 from mammocad.experiments.card import CARD, ModelCard
 from mammocad.metrics.calibration import Calibration
-from mammocad.registry.bundle import SYNTHETIC_WARNING, Manifest
-from mammocad.registry.catalogue import CONTENT_TAG, Entry, Event, Version, crown, now, read_entry, record_verdict
+from mammocad.registry.bundle import BUNDLE, MANIFEST, SYNTHETIC_WARNING, Manifest
+from mammocad.registry.catalogue import CURVES_PREFIX, DISCLAIMER, create_entry, headlines, read_entry
+from mammocad.registry.downloads import fetch, holds_model, local_folder
+from mammocad.registry.entry import CONTENT_TAG, VERDICT_TAG, Version
 from mammocad.registry.packaging import describe, save_pyfunc
-from mammocad.registry.store import CHALLENGER, CHAMPION, Store, open_store, registered_name
+from mammocad.registry.record import Record
+from mammocad.registry.restoring import replace_metrics, run_name
+from mammocad.registry.sharing import copy_model
+from mammocad.registry.store import CHALLENGER, Store, registered_name
 from mammocad.registry.tracking import COMMIT_TAG, DESCRIPTION_TAG, MODELS, Metrics, Run, git_commit, logged_run
 
-DISCLAIMER = "Research software, not a medical device."
-SUMMARIES = {
-    "cascade": "Finds masses by morphological sifting, superpixels and a cascade of SVM ensembles.",
-    "curriculum": "Scores whole images with two Wide ResNets that first learn lesions from patches.",
-    "dense": "Outlines masses and calcifications and scores images with a fully convolutional network.",
-}
+
+@dataclass(frozen=True)
+class TrainedModel:
+    """A model's folder, with what the pipeline made from it."""
+
+    folder: Path
+    metrics: Metrics
+    calibration: Calibration
+    artifacts: Sequence[Path] = ()
+    """Files and folders to log with its run."""
+
+    @cached_property
+    def card(self) -> ModelCard:
+        return read_json(self.folder / CARD, ModelCard)
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        return describe(self.folder, self.card, self.metrics, self.calibration)
 
 
-@dataclass(frozen=True, slots=True)
-class Registered:
-    name: str
-    version: int
-    content_hash: str
-    is_new: bool
-    is_champion: bool
+def register(store: Store, root: Path, trained: TrainedModel) -> tuple[Version, bool]:
+    """Make this model the challenger, inside `changing`. `root` is the folder whose commit made it.
 
-    def __str__(self) -> str:
-        state = "registered" if self.is_new else "was already registered"
-        return f"{self.name} version {self.version} {state}, and is {CHAMPION if self.is_champion else CHALLENGER}"
-
-
-def register(
-    root: Path, model_folder: Path, metrics: Metrics, calibration: Calibration, *, artifacts: Sequence[Path] = ()
-) -> Registered:
-    """Make this model the challenger, logging it only if no version has the same content.
-
-    It also becomes champion if there is none, or if it is the first to have learnt from real data.
+    Returns its version, and whether that is new. A version with the same content is kept, and brought up to date.
     """
-    store = open_store(root)
-    card = read_json(model_folder / CARD, ModelCard)
-    manifest = describe(model_folder, card, metrics, calibration)
-    name = registered_name(card.model)
-    with store.locked() as client:
-        if (entry := read_entry(store, card.model)) is None:
-            client.create_registered_model(name, description=f"{SUMMARIES[card.model]} {DISCLAIMER}")
-            entry = Entry(card.model, {}, {}, {})
-        same = (row for row in entry.versions.values() if row.tags[CONTENT_TAG] == manifest.content_hash)
-        if (version := next((row for row in same if _has_files(store, row)), None)) is None:
-            tags, description = _tags(root, card, manifest), _description(card, metrics)
-            run_tags = tags | {COMMIT_TAG: tags["commit"], DESCRIPTION_TAG: description}
-            with logged_run(store, MODELS, card.model, run_tags) as run, tempfile.TemporaryDirectory() as scratch:
-                _log_training(run, card, metrics, calibration, artifacts)
-                saved = save_pyfunc(model_folder, manifest, calibration, Path(scratch))
-                client.log_artifacts(run.id, str(saved), "model")
-            tags |= {"verdict": "not gated"}
-            source = f"{run.artifact_uri}/model"
-            created = client.create_model_version(name, source, run.id, tags, description=description)
-            version = Version(card.model, int(created.version), run.id, tags)
-            client.update_run(run.id, name=f"{card.model} v{version.number}, {tags['datasets']}")
-        client.set_registered_model_alias(name, CHALLENGER, str(version.number))
-        is_champion = _crown_if_first(store, entry, version)
-    return Registered(name, version.number, manifest.content_hash, version.number not in entry.versions, is_champion)
+    model = trained.card.model
+    entry = read_entry(store, model) or create_entry(store, model)
+    same = [row for row in entry.versions.values() if row.tags[CONTENT_TAG] == trained.manifest.content_hash]
+    if same:
+        # Two clones may each have registered it. Moving the alias between such twins would only disturb git.
+        version = next((row for row in same if row == entry.aliased(CHALLENGER)), same[0])
+        _refresh(store, version, trained)
+    else:
+        version = _log(store, root, trained)
+    store.client.set_registered_model_alias(registered_name(model), CHALLENGER, str(version.number))
+    return replace(version, metrics=trained.manifest.metrics), not same
+
+
+def _log(store: Store, root: Path, trained: TrainedModel) -> Version:
+    card, tags, description = trained.card, _tags(root, trained), _description(trained)
+    run_tags = tags | {COMMIT_TAG: tags["commit"], DESCRIPTION_TAG: description}
+    with logged_run(store, MODELS, card.model, run_tags) as run, tempfile.TemporaryDirectory() as scratch:
+        _log_training(run, trained)
+        saved = save_pyfunc(trained.folder, trained.manifest, trained.calibration, Path(scratch))
+        store.client.log_artifacts(run.id, str(saved), "model")
+    name, tags, source = registered_name(card.model), tags | {VERDICT_TAG: "not gated"}, f"{run.artifact_uri}/model"
+    created = store.client.create_model_version(name, source, run.id, tags, description=description)
+    version = Version(card.model, int(created.version), run.id, tags, {}, {})
+    store.client.update_run(run.id, name=run_name(version))
+    return version
+
+
+def _refresh(store: Store, version: Version, trained: TrainedModel) -> None:
+    """Give a version back the files that it has lost, and the metrics that other `evaluate` settings have changed."""
+    client, has_files = store.client, _has_files(store, version)
+    if has_files and version.metrics == trained.manifest.metrics:
+        return
+    folder, source = Record.read(store.study, version.model).folder(version), local_folder(version.source)
+    with tempfile.TemporaryDirectory() as scratch:
+        if has_files:
+            saved = Path(scratch, "model")
+            copy_model(fetch(store, version.source).folder, saved)
+            write_json(saved / "artifacts" / BUNDLE / MANIFEST, trained.manifest, Manifest)
+        else:
+            saved = save_pyfunc(trained.folder, trained.manifest, trained.calibration, Path(scratch))
+        if source != folder:
+            client.log_artifacts(version.run_id, str(saved), "model")
+        copy_model(saved, folder)
+    description = _description(trained)
+    client.update_model_version(registered_name(version.model), str(version.number), description)
+    client.set_tag(version.run_id, DESCRIPTION_TAG, description)
+    _log_files(Run(client, version.run_id, ""), trained)
+    replace_metrics(store, version, trained.metrics)
 
 
 def _has_files(store: Store, version: Version) -> bool:
-    """Deleting mlruns/, or `mlflow gc`, leaves versions in the registry with nothing behind them."""
+    """`git clean` and `mlflow gc` leave versions in the registry with nothing behind them."""
     from mlflow.exceptions import MlflowException
 
+    if folder := local_folder(version.source):
+        return holds_model(folder)
     try:
         return bool(store.client.list_artifacts(version.run_id, "model"))
     except MlflowException as error:
@@ -83,50 +112,39 @@ def _has_files(store: Store, version: Version) -> bool:
         return False
 
 
-def _crown_if_first(store: Store, entry: Entry, version: Version) -> bool:
-    champion = entry.aliased(CHAMPION)
-    if champion is not None and (version.synthetic or not champion.synthetic):
-        return champion.number == version.number
-    reason = "first version" if champion is None else "first version trained on real data"
-    record_verdict(store, version, reason)
-    crown(store, entry, Event("first", version.number, now(), reason))
-    return True
-
-
-def _tags(root: Path, card: ModelCard, manifest: Manifest) -> dict[str, str]:
+def _tags(root: Path, trained: TrainedModel) -> dict[str, str]:
+    card = trained.card
     return {
         "model": card.model,
         "datasets": " + ".join(dataset.name for dataset in card.datasets),
         "synthetic": json.dumps(card.synthetic),
         "commit": git_commit(root),
         "data_hash": card.data_hash,
-        CONTENT_TAG: manifest.content_hash,
+        CONTENT_TAG: trained.manifest.content_hash,
     }
 
 
-def _description(card: ModelCard, metrics: Metrics) -> str:
-    headlines = [
-        f"- {dataset}: `{name}` {values[name]:.3f} ({values[f'{name}_low']:.3f} to {values[f'{name}_high']:.3f})"
-        for dataset, values in metrics.items()
-        for name in ("breast_auc", "tpr_mean")
-        if f"{name}_low" in values
-    ]
+def _description(trained: TrainedModel) -> str:
+    card = trained.card
     warning = [SYNTHETIC_WARNING] if card.synthetic else []
     method = f"Measured on unseen patients ({card.split}), with 95% intervals:"
-    return "\n\n".join([*warning, method, "\n".join(headlines), *card.notes, DISCLAIMER])
+    return "\n\n".join([*warning, method, headlines(trained.metrics), *card.notes, DISCLAIMER])
 
 
-def _log_training(
-    run: Run, card: ModelCard, metrics: Metrics, calibration: Calibration, artifacts: Sequence[Path]
-) -> None:
+def _log_training(run: Run, trained: TrainedModel) -> None:
+    card = trained.card
     run.log_settings({"prepare": card.prepare.model_dump(mode="json")} | card.settings)
     run.log_datasets(card.datasets, card.data_hash)
-    run.log_metrics(metrics)
-    run.log_points(
-        replace(point, name=f"training/{fit}/{point.name}") for fit, points in card.curves.items() for point in points
-    )
-    run.client.log_dict(run.id, TypeAdapter(Calibration).dump_python(calibration, mode="json"), "calibration.json")
-    for path in artifacts:
+    run.log_metrics(trained.metrics)
+    for fit, points in card.curves.items():
+        run.log_points(replace(point, name=f"{CURVES_PREFIX}{fit}/{point.name}") for point in points)
+    _log_files(run, trained)
+
+
+def _log_files(run: Run, trained: TrainedModel) -> None:
+    calibration = TypeAdapter(Calibration).dump_python(trained.calibration, mode="json")
+    run.client.log_dict(run.id, calibration, "calibration.json")
+    for path in trained.artifacts:
         if path.is_dir():
             run.client.log_artifacts(run.id, str(path), path.name)
         else:

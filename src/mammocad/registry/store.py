@@ -1,10 +1,9 @@
 """Where a study's MLflow store is. MLflow takes seconds to import, so only `Store.client` does that."""
 
 import os
-import sqlite3
 import tempfile
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,20 +11,13 @@ from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from mammocad.core.errors import UserError
+from mammocad.registry.tables import ARTIFACTS, follow_move
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
 SQLITE = "sqlite:///"
-ARTIFACT_ROOT_TAG = "mammocad.artifact_root"
 CHAMPION, CHALLENGER = "champion", "challenger"
-ABSOLUTE_PATH_COLUMNS = (
-    ("experiments", "artifact_location"),
-    ("runs", "artifact_uri"),
-    ("model_versions", "source"),
-    ("model_versions", "storage_location"),
-    ("experiment_tags", "value"),
-)
 
 
 def registered_name(model: str) -> str:
@@ -35,14 +27,33 @@ def registered_name(model: str) -> str:
 @dataclass(frozen=True)
 class Store:
     uri: str
-    home: Path
-    """The folder of a SQLite store, else the study's."""
+    study: Path
     database: Path | None
     """The file of a SQLite store."""
 
     @property
+    def home(self) -> Path:
+        """The folder of a SQLite store, else the study's."""
+        return self.study if self.database is None else self.database.parent
+
+    @property
     def artifact_root(self) -> Path:
-        return self.home / "mlruns"
+        return self.home / ARTIFACTS
+
+    @property
+    def local_registry(self) -> Path | None:
+        """The SQLite file that holds the registered models, if one does."""
+        return None if os.environ.get("MLFLOW_REGISTRY_URI") not in (None, "", self.uri) else self.database
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether it is any but the study's own mlflow.db, so that other studies may be using it too."""
+        return self.local_registry != (self.study / "mlflow.db").resolve()
+
+    @property
+    def writable(self) -> bool:
+        paths = (self.home, self.database, self.artifact_root)
+        return all(os.access(path, os.W_OK) for path in paths if path and path.exists())
 
     @property
     def exists(self) -> bool:
@@ -79,48 +90,21 @@ class Store:
     @contextmanager
     def locked(self) -> Iterator["MlflowClient"]:
         """The client, for one writer at a time. The lock ends with its process, so a kill leaves none behind."""
+        self.require_writable()
         client = self.client
         with self._lock(), self.explained():
             yield client
 
+    def require_writable(self) -> None:
+        if not self.writable:
+            raise UserError(f"{self.home} is read-only, and this command must write to its registry")
+
     def _lock(self) -> AbstractContextManager[object]:
         from filelock import FileLock
 
+        self.require_writable()
         self.artifact_root.mkdir(parents=True, exist_ok=True)
         return FileLock(self.artifact_root / "registry.lock", is_singleton=True)
-
-    def query(self, statement: str, *values: object) -> list[tuple[str, ...]]:
-        """Rows from a SQLite store, read without MLflow; none if it has no such table yet."""
-        if self.database is None or not self.exists:
-            return []
-        with self._connection(self.database) as connection:
-            if not connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'registered_model_aliases'").fetchall():
-                return []
-            return connection.execute(statement, values).fetchall()
-
-    def follow_move(self) -> None:
-        """MLflow stores absolute paths. Point them here if the study has been moved or copied."""
-        here = self.artifact_root.as_uri()
-        stale = self.query("SELECT value FROM experiment_tags WHERE key = ? AND value != ?", ARTIFACT_ROOT_TAG, here)
-        if self.database is None or not stale:
-            return
-        with self._connection(self.database) as connection, connection:
-            for (old,) in set(stale):
-                for table, column in ABSOLUTE_PATH_COLUMNS:
-                    connection.execute(
-                        f"UPDATE {table} SET {column} = :here || substr({column}, length(:old) + 1) "
-                        f"WHERE instr({column} || '/', :old || '/') = 1",
-                        {"here": here, "old": old},
-                    )
-
-    @staticmethod
-    @contextmanager
-    def _connection(database: Path) -> Iterator[sqlite3.Connection]:
-        try:
-            with closing(sqlite3.connect(database, timeout=60)) as connection:
-                yield connection
-        except sqlite3.Error as error:
-            raise UserError(f"{database}: cannot use this MLflow store: {error}") from error
 
 
 def study_root() -> Path:
@@ -139,8 +123,9 @@ def open_store(root: Path) -> Store:
     if not uri.startswith(SQLITE):
         return Store(uri, study, None)
     database = (study / unquote(uri.removeprefix(SQLITE).partition("?")[0])).resolve()
-    store = Store(_sqlite_uri(database), database.parent, database)
-    store.follow_move()
+    store = Store(_sqlite_uri(database), study, database)
+    if store.writable:
+        follow_move(database)
     return store
 
 

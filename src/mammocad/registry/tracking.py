@@ -19,7 +19,8 @@ from pydantic import JsonValue
 from mammocad.core.model import CurvePoint
 from mammocad.core.records import DatasetInfo
 from mammocad.experiments.card import Trial
-from mammocad.registry.store import ARTIFACT_ROOT_TAG, Store, open_store
+from mammocad.registry.store import Store, open_store
+from mammocad.registry.tables import ARTIFACT_ROOT_TAG, REGISTRY
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -76,13 +77,14 @@ def _flattened(settings: Mapping[str, JsonValue], prefix: str = "") -> Iterator[
 
 
 def git_commit(root: Path) -> str:
-    """HEAD, with "-dirty" if tracked files differ from it. DVC's lock file and reports are results, not causes."""
+    """HEAD, with "-dirty" if tracked files differ from it. The lock file, reports and registry are only results."""
 
     def git(*arguments: str) -> str:
         return subprocess.run(["git", *arguments], cwd=root, capture_output=True, text=True).stdout.strip()
 
     commit = git("rev-parse", "--verify", "--quiet", "HEAD")
-    changed = git("status", "--porcelain", "--untracked-files=no", "--", ".", ":!dvc.lock", ":!reports")
+    results = (f":!{path}" for path in ("dvc.lock", "reports", REGISTRY))
+    changed = git("status", "--porcelain", "--untracked-files=no", "--", ".", *results)
     return f"{commit}-dirty" if commit and changed else commit or "none"
 
 
@@ -103,6 +105,8 @@ def _experiment_id(store: Store, name: str) -> str:
 @contextmanager
 def logged_run(store: Store, experiment: str, name: str, tags: Mapping[str, str]) -> Iterator[Run]:
     """A new run, which is marked finished only if the block is."""
+    if store.database:
+        store.require_writable()
     client = store.client
     inherited = {"mlflow_project_run": "MLFLOW_RUN_ID", "dvc_experiment": "DVC_EXP_NAME"}
     origin = {tag: os.environ[variable] for tag, variable in inherited.items() if variable in os.environ}

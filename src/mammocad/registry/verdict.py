@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 from mammocad.core.settings.gate import GateSettings
@@ -37,10 +37,14 @@ class Measure:
     baseline: float | None = None
     challenger: float | None = None
     interval: tuple[float, float] | None = None
+    is_too_small: bool = False
+    """Whether it rests on fewer patients than `min_patients`."""
 
 
 Measures = Mapping[tuple[str, str], Measure]
 """By data set and metric."""
+Figures = Mapping[str, Mapping[str, float]]
+"""One model's metrics, by data set and then by name."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +54,12 @@ class Check:
     measure: Measure
     status: Status
     result: str
+
+    @property
+    def severity(self) -> tuple[bool, float]:
+        """Orders the checks of one metric: a regression above all, then by the size of the drop."""
+        drop = (self.measure.baseline or 0) - (self.measure.challenger or 0)
+        return self.status is Status.REGRESSION, round(drop, 9)
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,33 +73,85 @@ class Verdict:
     def __str__(self) -> str:
         return f"{self.status.label}: {self.summary}"
 
+    def extended(self, checks: Sequence[Check], notes: Sequence[str] = ()) -> "Verdict":
+        status = worst([self.status, *(check.status for check in checks)])
+        return replace(self, status=status, checks=(*self.checks, *checks), notes=(*self.notes, *notes))
+
 
 def judge(
-    model: str,
-    measures: Measures,
-    own: Mapping[str, Mapping[str, float]],
-    settings: GateSettings,
-    summary: str,
-    notes: Sequence[str] = (),
+    model: str, measures: Measures, own: Figures, settings: GateSettings, summary: str, notes: Sequence[str] = ()
 ) -> Verdict:
-    """Hold `measures` to the tolerances, and the challenger's `own` figures on all its patients to the floors."""
-    tolerances, floors = settings.tolerances_for(model), settings.floors_for(model)
-    checks = [
-        Check(dataset, metric, measure, *_against_baseline(measure, tolerances[metric]))
+    """Hold `measures` to the tolerances, and the challenger's `own` figures on all its patients to the floors.
+
+    A data set with too few patients shows neither a regression nor its absence: only other sets can pass a model.
+    """
+    checks, status = tolerance_checks(model, measures, settings), Status.PASSED
+    if not checks:
+        judged = ", ".join(settings.tolerances_for(model))
+        status, notes = Status.CANNOT_COMPARE, [*notes, f"The baseline has none of the judged metrics ({judged})."]
+    elif all(check.measure.is_too_small for check in checks):
+        needed = f"Too few patients for a verdict: gate.min_patients is {settings.min_patients}."
+        status, notes = Status.CANNOT_COMPARE, [*notes, needed]
+    return Verdict(model, status, summary).extended([*checks, *floor_checks(model, own, settings)], notes)
+
+
+def judge_unpaired(
+    model: str, own: Figures, baseline: Figures, settings: GateSettings, summary: str, notes: Sequence[str] = ()
+) -> Verdict:
+    """`judge`, from two models' figures alone."""
+    measures = {
+        (dataset, metric): Measure(
+            value,
+            own.get(dataset, {}).get(metric),
+            is_too_small=_too_few(values, settings) or _too_few(own.get(dataset, {}), settings),
+        )
+        for dataset, values in baseline.items()
+        for metric, value in values.items()
+    }
+    return judge(model, measures, own, settings, summary, notes)
+
+
+def judge_first(model: str, number: int | None, own: Figures, settings: GateSettings) -> Verdict:
+    """A model with nothing to be compared with must still meet the floors."""
+    summary = "it has no baseline" if number is None else f"version {number} has no champion to beat"
+    return Verdict(model, Status.PASSED, summary).extended(floor_checks(model, own, settings))
+
+
+def tolerance_checks(model: str, measures: Measures, settings: GateSettings) -> list[Check]:
+    tolerances = settings.tolerances_for(model)
+    return [
+        Check(dataset, metric, measure, *_weighed(*_against_baseline(measure, tolerances[metric]), measure))
         for (dataset, metric), measure in sorted(measures.items())
         if metric in tolerances and measure.baseline is not None
     ]
-    if not checks:
-        notes = [*notes, f"The baseline has none of the judged metrics ({', '.join(tolerances)})."]
-        return Verdict(model, Status.CANNOT_COMPARE, summary, (), tuple(notes))
-    for dataset, limits in sorted(floors.items()):
-        if dataset not in own:
-            notes = [*notes, f"The floors for {dataset} were not applied: the challenger has no such data set."]
-            continue
+
+
+def floor_checks(model: str, own: Figures, settings: GateSettings) -> list[Check]:
+    checks, figures = [], {dataset.lower(): values for dataset, values in own.items()}
+    for dataset, limits in sorted(settings.floors_for(model).items()):
+        values = figures.get(dataset)
         for metric, floor in limits.items():
-            value = own[dataset].get(metric)
-            checks.append(Check(dataset, metric, Measure(challenger=value), *_against_floor(value, floor)))
-    return Verdict(model, worst(check.status for check in checks), summary, tuple(checks), tuple(notes))
+            measure = Measure(challenger=(values or {}).get(metric))
+            if values is None:
+                found = Status.CANNOT_COMPARE, f"gate.floors: no data set {dataset!r}; choose from {', '.join(own)}"
+            elif _too_few(values, settings):
+                found = Status.CANNOT_COMPARE, f"too few patients to hold to the floor of {floor:g}"
+            else:
+                found = _against_floor(measure.challenger, floor)
+            checks.append(Check(dataset, metric, measure, *found))
+    return checks
+
+
+def _too_few(values: Mapping[str, float], settings: GateSettings) -> bool:
+    return values.get("patients", math.inf) < settings.min_patients
+
+
+def _weighed(status: Status, result: str, measure: Measure) -> tuple[Status, str]:
+    if not measure.is_too_small or status is Status.CANNOT_COMPARE:
+        return status, result
+    if status is Status.PASSED:
+        return status, "too few patients"
+    return Status.CANNOT_COMPARE, f"{result}, on too few patients"
 
 
 def _against_baseline(measure: Measure, tolerance: float) -> tuple[Status, str]:

@@ -1,8 +1,9 @@
 """What a challenger must meet."""
 
+import re
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from mammocad.core.model import ModelName
 from mammocad.core.settings.base import Section
@@ -11,7 +12,16 @@ RATE_NAMES = (
     r"^((breast|image|mass_malignancy)_auc|mass_dice"
     r"|(calcification_|mass_free_)?tpr_(mean|at_(0_1|0_25|0_5|1|2|4)_fpi))$"
 )
-Metric = Annotated[str, Field(pattern=RATE_NAMES)]
+DEFAULT_TOLERANCE = 0.03
+
+
+def _is_rate(name: str) -> str:
+    if not re.match(RATE_NAMES, name):
+        raise ValueError(f"{name!r} is no rate in reports/metrics.json, such as breast_auc or tpr_mean")
+    return name
+
+
+Metric = Annotated[str, AfterValidator(_is_rate)]
 Rate = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -25,21 +35,28 @@ class ModelLimits(Section):
 class GateSettings(Section):
     """What a challenger must meet to become champion."""
 
-    tolerances: dict[Metric, Rate] = Field(default={"tpr_mean": 0.03, "breast_auc": 0.03}, min_length=1)
-    """The metrics judged, each with the drop it may show on any data set."""
+    tolerances: dict[Metric, Rate] = Field(
+        default=dict.fromkeys(("tpr_mean", "breast_auc"), DEFAULT_TOLERANCE), min_length=1
+    )
+    """The metrics judged, each with the drop it may show. Unless listed, calcification_tpr_mean has tpr_mean's."""
     floors: dict[str, dict[Metric, Rate]] = Field(default_factory=dict)
     """Lowest values allowed, by data set, such as {inbreast: {breast_auc: 0.85}}."""
     models: dict[ModelName, ModelLimits] = Field(default_factory=dict)
     """Other limits for one model, such as {dense: {tolerances: {tpr_mean: 0.1}}}."""
     min_patients: int = Field(10, ge=2)
-    """Fewest patients to pair on when only part of the champion's data set can be compared."""
+    """Fewest patients of a data set that a verdict may rest on."""
 
     def tolerances_for(self, model: str) -> dict[str, float]:
-        return self.tolerances | self._limits_of(model).tolerances
+        """Calcifications are always judged: no other metric notices when a model stops finding them."""
+        listed = self.tolerances | self._limits_of(model).tolerances
+        return {"calcification_tpr_mean": listed.get("tpr_mean", DEFAULT_TOLERANCE)} | listed
 
     def floors_for(self, model: str) -> dict[str, dict[str, float]]:
-        own = self._limits_of(model).floors
-        return {dataset: self.floors.get(dataset, {}) | own.get(dataset, {}) for dataset in self.floors | own}
+        """By data set, in lower case."""
+        floors: dict[str, dict[str, float]] = {}
+        for dataset, limits in (*self.floors.items(), *self._limits_of(model).floors.items()):
+            floors.setdefault(dataset.lower(), {}).update(limits)
+        return floors
 
     def _limits_of(self, model: str) -> ModelLimits:
         return next((limits for name, limits in self.models.items() if name == model), ModelLimits())
