@@ -64,7 +64,9 @@ def test_a_clone_has_the_same_registry_and_so_has_a_cleaned_study(study, tmp_pat
 
     clone = cloned(study, tmp_path / "clone", empty_database)
     study.git("clean", "-fdx")
-    for copy in (clone, study):
+    # MLflow keeps the deleted database open in this process, under its path.
+    cleaned = SmallStudy(shutil.copytree(study.root, tmp_path / "cleaned"), study.weights)
+    for copy in (clone, cleaned):
         with pytest.raises(UserError, match="version 2: its files are not here"):
             locate(copy.store)
         with chdir(copy.root), Repo(copy.root) as dvc:

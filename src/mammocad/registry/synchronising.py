@@ -35,7 +35,7 @@ def synchronise(store: Store, model: str) -> None:
         return
     has_record = bool(Record.read(store.study, model).rows)
     # A model that has been in a record, and now has none, is on a commit from before that record. Git must stay clean.
-    if has_record or _hashes(store).get(registered_name(model), "absent") is None:
+    if has_record or _is_unrecorded(store, model):
         with changing(store, [model]):
             pass
 
@@ -83,6 +83,11 @@ def _hashes(store: Store) -> dict[str, str | None]:
     return {} if store.local_registry is None else record_hashes(store.local_registry)
 
 
+def _is_unrecorded(store: Store, model: str) -> bool:
+    """Whether MLflow has the model, and it has never been in a record."""
+    return (registered_name(model), None) in _hashes(store).items()
+
+
 def _record_leads(store: Store, record: Record) -> bool:
     return (
         bool(record.rows) and not store.is_shared and _hashes(store).get(registered_name(record.model)) != record.hash
@@ -102,7 +107,7 @@ def _follow_record(store: Store, record: Record) -> None:
         if not any(holds_model(record.folder(row)) and not holds_model(local_folder(row.source)) for row in rows):
             return
         record = _add_to_record(store, record)
-    elif entry and _hashes(store)[registered_name(record.model)] is None:
+    elif entry and _is_unrecorded(store, record.model):
         # This store is older than a colleague's record. Their champions count, and no version of either is lost.
         recorded = {version.tags[CONTENT_TAG] for version in record.entry.versions.values()}
         own = [version for version in entry.versions.values() if version.tags[CONTENT_TAG] not in recorded]
