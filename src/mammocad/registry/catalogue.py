@@ -51,7 +51,7 @@ def _version(store: Store, model: str, row: "ModelVersion") -> Version:
     from mlflow.exceptions import MlflowException
 
     try:
-        run = store.client.get_run(row.run_id).data
+        run = store.client.get_run(str(row.run_id)).data
         settings, logged = dict(sorted(run.params.items())), run.metrics
     except MlflowException as error:
         if error.error_code != "RESOURCE_DOES_NOT_EXIST":

@@ -96,7 +96,9 @@ def _ask_registry(store: Store, name: str, alias: str | None, number: str | None
             if number == "latest":
                 latest = client.get_registered_model(name).latest_versions
                 number = str(max((int(version.version) for version in latest), default=1))
-            row = client.get_model_version_by_alias(name, alias) if alias else client.get_model_version(name, number)
+            row = (
+                client.get_model_version_by_alias(name, alias) if alias else client.get_model_version(name, str(number))
+            )
         except MlflowException as error:
             if error.error_code in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
                 return None
