@@ -11,6 +11,7 @@ import typer
 from mammocad.cli.console import progress_bar, say, warn
 from mammocad.core.errors import UserError
 from mammocad.core.progress import Progress
+from mammocad.core.study_folder import study_root
 
 if TYPE_CHECKING:
     from mammocad.core.settings.params import Params
@@ -90,7 +91,7 @@ def versions(
 ) -> None:
     """List each version's commit, data hash, settings and verdict, and the history of champions."""
     from mammocad.registry.listing import describe_entry, entry_text
-    from mammocad.registry.store import open_store, study_root
+    from mammocad.registry.store import open_store
     from mammocad.registry.synchronising import current_entries
 
     described = [describe_entry(entry) for entry in current_entries(open_store(study_root()), model)]
@@ -111,7 +112,6 @@ def _params(file: Path | None = None) -> "Params":
     """That file's settings, else the study's, or the defaults outside one."""
     from mammocad.core.settings.params import Params, load_params
     from mammocad.pipeline.study import Study
-    from mammocad.registry.store import study_root
 
     if file is not None:
         return load_params(file)

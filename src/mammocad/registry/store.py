@@ -7,11 +7,13 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
 from mammocad.core.errors import UserError
-from mammocad.registry.tables import ARTIFACTS, follow_move
+from mammocad.core.study_folder import STORE_FILE
+from mammocad.core.study_folder import study_root as study_root
+from mammocad.registry.tables import ARTIFACTS, follow_move, query
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -48,7 +50,7 @@ class Store:
     @property
     def is_shared(self) -> bool:
         """Whether it is any but the study's own mlflow.db, so that other studies may be using it too."""
-        return self.local_registry != (self.study / "mlflow.db").resolve()
+        return self.local_registry != (self.study / STORE_FILE).resolve()
 
     @property
     def writable(self) -> bool:
@@ -95,6 +97,10 @@ class Store:
         with self._lock(), self.explained():
             yield client
 
+    def query(self, statement: str, *values: object) -> list[Any]:
+        """Rows from a SQLite store, read without MLflow."""
+        return [] if self.database is None else query(self.database, statement, *values)
+
     def require_writable(self) -> None:
         if not self.writable:
             raise UserError(f"{self.home} is read-only, and this command must write to its registry")
@@ -107,19 +113,10 @@ class Store:
         return FileLock(self.artifact_root / "registry.lock", is_singleton=True)
 
 
-def study_root() -> Path:
-    """The nearest folder, from the current one up, with a study's settings or store; else the current one."""
-    here = Path.cwd()
-    marked = (
-        folder for folder in (here, *here.parents) for name in ("params.yaml", "mlflow.db") if (folder / name).is_file()
-    )
-    return next(marked, here)
-
-
 def open_store(root: Path) -> Store:
     """MLFLOW_TRACKING_URI, else the study's mlflow.db."""
     study = _lasting_root(root.resolve())
-    uri = os.environ.get("MLFLOW_TRACKING_URI") or f"{SQLITE}mlflow.db"
+    uri = os.environ.get("MLFLOW_TRACKING_URI") or f"{SQLITE}{STORE_FILE}"
     if not uri.startswith(SQLITE):
         return Store(uri, study, None)
     database = (study / unquote(uri.removeprefix(SQLITE).partition("?")[0])).resolve()

@@ -17,7 +17,7 @@ from mammocad.registry.downloads import fetch, holds_model, local_folder
 from mammocad.registry.entry import CONTENT_TAG, Entry
 from mammocad.registry.record import Record
 from mammocad.registry.restoring import restore
-from mammocad.registry.sharing import copy_model, pointer_of, share
+from mammocad.registry.sharing import copy_model, pointer_of, share, travels
 from mammocad.registry.store import Store, open_store, registered_name
 from mammocad.registry.tables import RECORD_TAG, record_hashes
 
@@ -139,9 +139,10 @@ def _write(store: Store, old: Record, new: Record, entry: Entry) -> Record:
         folder = new.folder(version)
         if version.id not in new.numbers or pointer_of(folder).exists():
             continue
-        if not holds_model(folder):
+        # A DVC that was killed before it wrote the pointer may have left the folder incomplete.
+        if local_folder(version.source) != folder and (not holds_model(folder) or travels(store.study)):
             with suppress(UserError):  # A version whose files are lost still belongs in the history.
-                if holds_model(source := fetch(store, version.source).folder):
+                if holds_model(source := fetch(store, version.source, refresh=True).folder):
                     copy_model(source, folder)
         if holds_model(folder):
             unshared.append(folder)

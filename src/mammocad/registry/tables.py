@@ -23,7 +23,7 @@ ABSOLUTE_PATH_COLUMNS = (
 def record_hashes(database: Path) -> dict[str, str | None]:
     """By registered name; None for a model that has never been written to a record."""
     tag = "SELECT value FROM registered_model_tags AS tags WHERE tags.name = models.name AND key = ?"
-    return dict(_query(database, f"SELECT name, ({tag}) FROM registered_models AS models", RECORD_TAG))
+    return dict(query(database, f"SELECT name, ({tag}) FROM registered_models AS models", RECORD_TAG))
 
 
 def find_version(database: Path, name: str, alias: str | None, number: str | None) -> tuple[int, str] | None:
@@ -33,7 +33,7 @@ def find_version(database: Path, name: str, alias: str | None, number: str | Non
         "SELECT version, source FROM model_versions WHERE name = ?1 AND current_stage != 'Deleted_Internal' "
         f"AND (version = ({aliased}) OR version = ?3 OR ?3 = 'latest') ORDER BY version DESC"
     )
-    for version, source in _query(database, statement, name, alias, number):
+    for version, source in query(database, statement, name, alias, number):
         moved = (new + source[len(old) :] for old, new in _moves(database) if source.startswith(f"{old}/"))
         return int(version), next(moved, source)
     return None
@@ -58,12 +58,12 @@ def _moves(database: Path) -> list[tuple[str, str]]:
     statement = "SELECT DISTINCT value FROM experiment_tags WHERE key = ? AND value != ?"
     return [
         (old.removesuffix(ARTIFACTS) + folder, database.with_name(folder).as_uri())
-        for (old,) in _query(database, statement, ARTIFACT_ROOT_TAG, database.with_name(ARTIFACTS).as_uri())
+        for (old,) in query(database, statement, ARTIFACT_ROOT_TAG, database.with_name(ARTIFACTS).as_uri())
         for folder in (ARTIFACTS, REGISTRY)
     ]
 
 
-def _query(database: Path, statement: str, *values: object) -> list[Any]:
+def query(database: Path, statement: str, *values: object) -> list[Any]:
     """No rows if the store has no tables yet."""
     if not database.is_file():
         return []
