@@ -77,6 +77,16 @@ def test_folders_that_are_not_one_data_set(tmp_path):
         read_dataset(tmp_path)
 
 
+def test_linked_folders_are_followed_but_not_back_or_up(tmp_path):
+    views = write_rsna(tmp_path / "set", 1)
+    write_mias(tmp_path / "another set", 1)
+    (tmp_path / "set/train_images").rename(tmp_path / "disk")
+    for link, target in (("set/train_images", "disk"), ("disk/back", "set"), ("set/up", ".")):
+        (tmp_path / link).symlink_to(tmp_path / target)
+    dataset = read_dataset(tmp_path / "set")
+    assert (len(dataset.cases), dataset.problems) == (len(views), ())
+
+
 @pytest.mark.parametrize(("absent", "flags"), [("INbreast.csv", True), ("INbreast.xls", False)])
 def test_either_inbreast_table_is_enough(tmp_path, absent, flags):
     write_inbreast(tmp_path, 1)

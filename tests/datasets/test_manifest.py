@@ -68,6 +68,11 @@ def test_ambiguous_tables_are_refused(read, old, new, message):
         read(CLEAN.replace(old, new))
 
 
+def test_spaces_that_cannot_be_seen_make_no_second_patient(read):
+    cases = read("path,patient,label\nscans/b.png,P 1,0\nscans/é.png,\u200bP\u00a0 1,0").cases
+    assert [case.patient for case in cases] == ["P 1", "P 1"]
+
+
 def test_other_encodings_are_refused(read):
     with pytest.raises(UserError, match=r"cases\.csv: not UTF-8"):
         read(CLEAN, "cp1252")

@@ -33,6 +33,11 @@ def identifier(text: str) -> str:
     return (found[1] or found[3]) if found else text
 
 
+def name(text: str) -> str:
+    """Without the differences that cannot be seen in a cell: doubled, no-break and zero-width spaces."""
+    return " ".join("".join(letter for letter in text if unicodedata.category(letter) != "Cf").split())
+
+
 def number(text: str) -> float:
     """With a decimal point or a decimal comma."""
     text = unicodedata.normalize("NFKC", text).replace("−", "-")

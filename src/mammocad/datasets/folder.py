@@ -43,7 +43,8 @@ class Folder:
 
 
 def _walk(root: Path) -> Iterable[PurePosixPath]:
-    seen = set()
+    """Linked folders are followed, except those that lead back or up, and so to every other download."""
+    seen = set(root.resolve().parents)
     for parent, folders, names in os.walk(root, followlinks=True):
         seen.add(Path(parent).resolve())
         folders[:] = sorted(

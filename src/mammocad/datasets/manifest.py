@@ -98,11 +98,11 @@ def _check_patients(rows: Sequence[Row]) -> None:
     """One woman under two ids would be on both sides of a split, and two under one would hide it."""
     first_seen: dict[str, Row] = {}
     for row in rows:
-        patient = row.text("patient")
+        patient = cells.name(row.text("patient"))
         if re.fullmatch(r"\d([.,]\d+)?E\+\d+", patient, re.IGNORECASE):
             raise UserError(f"{row.place}: a spreadsheet has rounded this patient id; format the column as text")
         other = first_seen.setdefault(cells.identifier(patient).casefold().lstrip("0"), row)
-        if patient and other.text("patient") not in ("", patient):
+        if patient and cells.name(other.text("patient")) not in ("", patient):
             raise UserError(
                 f"{row.place}: the patient differs from line {other.line} only in zeros or letter case; "
                 "spell them alike if they are one patient, and clearly apart if not"
@@ -111,7 +111,7 @@ def _check_patients(rows: Sequence[Row]) -> None:
 
 def _case(finder: _Finder, rows: list[Row]) -> Case:
     path = rows[0].need("path", finder.find)
-    patient = agreed(rows, "patient", str) or rows[0].need("patient", str)
+    patient = agreed(rows, "patient", cells.name) or rows[0].need("patient", cells.name)
     lesions: list[Lesion] = []
     unlocated: set[LesionKind] = set()
     for row in rows:
@@ -125,7 +125,7 @@ def _case(finder: _Finder, rows: list[Row]) -> Case:
         patient=patient,
         path=path,
         malignant=True in [row.need("label", cells.malignant) for row in rows],
-        exam=agreed(rows, "exam", str) or "",
+        exam=agreed(rows, "exam", cells.name) or "",
         laterality=agreed(rows, "laterality", cells.side),
         view=agreed(rows, "view", cells.view),
         density=agreed(rows, "density", cells.density),
