@@ -34,7 +34,6 @@ LAYOUTS = (
     Layout("vindr", vindr.recognise, vindr.read, BIRADS_PROXY, "VinDr-Mammo"),
     Layout("rsna", rsna.recognise, rsna.read, "cancer, as train.csv gives it", "RSNA screening mammography, 2022"),
 )
-DDSM_EDITIONS = frozenset({"ddsm", "mini-ddsm", "cbis-ddsm"})
 
 
 def read_dataset(path: Path, name: str | None = None, progress: Progress = silent) -> Dataset:
