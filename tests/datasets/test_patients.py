@@ -71,6 +71,11 @@ def test_who_is_who_in_two_sets(first, second, expected):
     assert counts(pooled(listed("a", **first), listed("b", **second))) == expected
 
 
+def test_a_later_batch_of_one_set_may_have_lost_its_zeros():
+    first, second = listed("a", "{n:03}"), listed("a", image="later{n}{side}{view}")
+    assert counts(pooled(replace(first, cases=first.cases + second.cases))) == SAME
+
+
 def test_large_clinics_that_count_from_one_stay_two():
     women = range(1, 1500)
     assert counts(pooled(listed("a", women=women), listed("b", women=women))) == (2998, 1499)

@@ -107,7 +107,7 @@ def test_another_edition_of_ddsm_is_refused(study, tmp_path):
         evaluate(locate(study.store), tmp_path / "mini")
 
 
-def test_the_gate_never_has_a_champion_predict_a_second_batch_of_its_women(study, tmp_path):
+def test_the_gate_never_has_a_champion_predict_its_women_in_another_batch_or_format(study, tmp_path):
     data = study.root / "data"
     import_dataset(batch(tmp_path / "a", range(2), **IDS), data, "first")
     register(study)
@@ -116,3 +116,9 @@ def test_the_gate_never_has_a_champion_predict_a_second_batch_of_its_women(study
     new, _ = pair(locate(study.store, "cascade/2"), locate(study.store, "cascade/1"), data, silent)
     assert [row.case.dataset for row in new.paired] == ["first"] * 4 + ["second"] * 2
     assert len({row.case.patient_key for row in new.logged}) == 3
+
+    shutil.rmtree(data)
+    import_dataset(batch(tmp_path / "c", [0, 3], ending="png", patient="c{n}"), data, "resaved")
+    register(study)
+    new, _ = pair(locate(study.store, "cascade/3"), locate(study.store, "cascade/1"), data, silent)
+    assert [row.case.content for row in new.paired] == [row.case.content for row in new.logged[2:]]

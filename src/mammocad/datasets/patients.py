@@ -25,6 +25,7 @@ from mammocad.datasets.clues import (
     SHORT,
     STUDY,
     clues_of,
+    given_id,
     kind_of,
     read_header_ids,
 )
@@ -45,6 +46,7 @@ class _Listed:
 
     key: PatientKey
     clues: frozenset[str]
+    table_id: str
     header_ids: frozenset[str]
 
     def of_kind(self, kind: str) -> set[str]:
@@ -70,6 +72,7 @@ def identified(datasets: Sequence[Dataset]) -> list[Dataset]:
         _Listed(
             key,
             clues := frozenset(clue for case in cases for clue in case.clues),
+            given_id(cases[0]),
             clues.intersection(case.header.patient for case in cases if case.header),
         )
         for key, cases in sorted(grouped((case for each in datasets for case in each.cases), _listed_key).items())
@@ -129,9 +132,9 @@ def _differ(one: _Listed, other: _Listed, kind: str) -> bool:
 
 
 def _may_be(one: _Listed, other: _Listed, clue: str) -> bool:
-    """Within a set the table has told its own ids apart, so only headers can say more."""
-    comparable = one.key[0] != other.key[0] or clue in one.header_ids & other.header_ids
-    return comparable and not _differ(one, other, ISSUER)
+    """Within a set, one woman's small number in the table may well be another's in the headers."""
+    alike = one.table_id == other.table_id or clue in one.header_ids & other.header_ids
+    return (one.key[0] != other.key[0] or kind_of(clue) != COUNTED or alike) and not _differ(one, other, ISSUER)
 
 
 def _join_by_ids(groups: DisjointSet, matches: Sequence[_Match], sizes: Counter[str]) -> None:

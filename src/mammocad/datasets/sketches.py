@@ -20,10 +20,10 @@ from mammocad.datasets.duplicates import BLOCK, Plane, on_grid
 
 FRAME_GRID, BREAST_GRID = (72, 72), (40, 60)
 OVERSAMPLED = 4
-ALIKE = 0.5
+ALIKE = 0.4
 """The least correlation of two copies' cells."""
-BEYOND_CHANCE = 12
-"""The least correlation times the root of the number of cells: a small breast agrees more easily by chance."""
+BEYOND_CHANCE = 13
+"""The least correlation times the root of the cells' number, as few agree more easily. Different women reach 10."""
 
 
 def sketch(mammogram: Mammogram) -> str:

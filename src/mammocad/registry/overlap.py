@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from mammocad.core.errors import UserError
 from mammocad.core.progress import Progress
-from mammocad.datasets.checking import Look, look_key, looks_of, same_pictures
+from mammocad.datasets.checking import Look, look_key, looks_of, same_pictures, stored_looks
 from mammocad.datasets.clues import edition_of
 from mammocad.datasets.dataset import Dataset, Problem
 from mammocad.datasets.patients import identified, sharing
@@ -27,11 +27,11 @@ def refuse_overlap(
         return replace(each, cases=tuple(case for case in each.cases if case.content in roster.patient_of_file))
 
     cases = [replace(case, sketch=looks[look_key(case)].sketch) for case in dataset.cases]
-    if not roster.sketches:  # then the training files themselves are compared
-        sources = [trained(each) for each in study]
-        known = {key: look for each in sources for key, look in looks_of(each, progress).items()}
-        copies = same_pictures(dataset, sources, {**known, **looks}, within=False)
-        cases = linked(cases, copies)
+    # The training files at hand are compared too. Decoding them again is worth it only for a roster without sketches.
+    sources, known = [trained(each) for each in study], dict(looks)
+    for each in sources:
+        known |= {look.key: look for look in stored_looks(each.root)} if roster.sketches else looks_of(each, progress)
+    cases = linked(cases, same_pictures(dataset, sources, known, within=False))
     *study, dataset = identified([*study, replace(dataset, cases=tuple(cases))])
     training = [each for each in map(trained, study) if each.cases]
 

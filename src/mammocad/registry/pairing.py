@@ -7,7 +7,9 @@ from pathlib import Path
 from mammocad.core.errors import UserError
 from mammocad.core.progress import Progress
 from mammocad.core.records import Case, Outcome
-from mammocad.datasets.patients import sharing, study_cases
+from mammocad.datasets.checking import look_key, looks_of
+from mammocad.datasets.patients import identified, sharing
+from mammocad.datasets.store import load_datasets
 from mammocad.registry.bundle import LoggedModel
 from mammocad.registry.predictions import logged_outcomes, predict_cases, roster_of
 from mammocad.registry.roster import Roster
@@ -31,7 +33,7 @@ def pair(newer: LoggedModel, older: LoggedModel, data_folder: Path, progress: Pr
     answers = [{outcome.case.content: outcome for outcome in outcomes} for outcomes in logged]
     truth = {outcome.case.content: outcome.case for outcome in logged[0]}
     if answers[0].keys() != answers[1].keys():
-        on_disk = [(case, data_folder / case.dataset / case.path) for case in study_cases(data_folder)]
+        on_disk = _on_disk(data_folder, answers[0].keys() ^ answers[1].keys(), progress)
         missing = [
             _predictable(model, on_disk, other.keys() - own.keys())
             for model, own, other in zip(models, answers, reversed(answers), strict=True)
@@ -45,6 +47,19 @@ def pair(newer: LoggedModel, older: LoggedModel, data_folder: Path, progress: Pr
     shared = [content for content in truth if content in answers[1]]
     new, old = ([replace(own[content], case=truth[content]) for content in shared] for own in answers)
     return Side(logged[0], new), Side(logged[1], old)
+
+
+def _on_disk(data_folder: Path, unpaired: set[str], progress: Progress) -> list[tuple[Case, Path]]:
+    """The study's cases. The `unpaired` files come with sketches, since they may be training images saved anew."""
+    located = []
+    for dataset in identified(load_datasets(data_folder)):
+        looks = looks_of(
+            replace(dataset, cases=tuple(row for row in dataset.cases if row.content in unpaired)), progress
+        )
+        for case in dataset.cases:
+            look = looks.get(look_key(case)) if case.content in unpaired else None
+            located.append((replace(case, sketch=look.sketch if look else ""), dataset.root / case.path))
+    return located
 
 
 def _predictable(model: LoggedModel, on_disk: Sequence[tuple[Case, Path]], wanted: set[str]) -> list[tuple[Case, Path]]:
