@@ -122,15 +122,27 @@ def test_a_stage_notices_its_files(study):
         image.unlink()
 
 
-def test_a_change_too_late_for_the_stage_to_see_changes_its_fingerprint(study):
-    def files():
-        fingerprints.run(Study(study.root))
-        return {(path.stem, path.read_text()) for path in (study.root / "work/code").iterdir()}
+def fingerprint_files(study):
+    fingerprints.run(Study(study.root))
+    return {(path.stem, path.read_text()) for path in (study.root / "work/code").iterdir()}
 
-    before = files()
+
+def test_pretrained_weights_are_an_input_of_tuning_and_training(study, tmp_path):
+    weights = tmp_path / "model.safetensors"
+    weights.write_text("first")
+    study.set("dense.weights", str(tmp_path))
+    before = fingerprint_files(study)
+    with pytest.raises(UserError, match="its pretrained weights"), running(Study(study.root), "train@dense", print):
+        weights.write_text("second")
+    assert {name for name, _ in fingerprint_files(study) - before} == {"tune-dense", "train-dense"}
+
+
+def test_a_change_too_late_for_the_stage_to_see_changes_its_fingerprint(study):
+    before = fingerprint_files(study)
     study.set("dense.learning_rate", 0.5)
     shutil.copytree(study.root / "data/synthetic", study.root / "data/second")
-    assert {name for name, _ in files() - before} == {"tune-dense", "train-dense", "split", "prepare"}
+    changed = {name for name, _ in fingerprint_files(study) - before}
+    assert changed == {"tune-dense", "train-dense", "split", "prepare"}
 
 
 def test_images_prepared_under_other_settings_are_not_trained_on(study, train):

@@ -13,7 +13,7 @@ from mammocad.core.errors import UserError
 from mammocad.core.fingerprint import PACKAGE, code_fingerprint, source_files
 from mammocad.core.model import MODEL_NAMES
 from mammocad.core.storage import atomic, digest, file_digest
-from mammocad.experiments.families import TRAINING_MODULES
+from mammocad.experiments.families import TRAINING_MODULES, external_inputs_digest
 from mammocad.pipeline.stages import CACHE_MODULES, Stage, study_stages
 from mammocad.pipeline.study import Study
 from mammocad.pipeline.user_files import protect_user_files
@@ -65,6 +65,9 @@ def fingerprint(study: Study, stage: Stage) -> Fingerprint:
         # A data set's header names its table of cases by their hash.
         headers = sorted(study.data.glob("[!.]*/*.json"))
         parts["data"] = digest(*(path.parent.name + file_digest(path) for path in headers))
+    for model in study.params.models:
+        if stage.name.endswith(f"@{model}"):
+            parts["weights"] = external_inputs_digest(model, study.params)
     return parts
 
 

@@ -26,7 +26,7 @@ SHARED_LIBRARIES = (
     "safetensors",
     "scipy",
 )
-NETWORK_LIBRARIES = ("timm", "torch", "torchvision")
+NETWORK_LIBRARIES = ("huggingface-hub", "timm", "torch", "torchvision")
 
 
 def scoring_files(model: str) -> list[Path]:
