@@ -3,9 +3,10 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.images import PIXEL_MM, SETTINGS, breast, dicom, difference, encoded, film, plain, radius, read
+from support.images import PIXEL_MM, SETTINGS, breast, dicom, difference, encoded, film, plain, radius, read, texture
 
 from mammocad.core.errors import UserError
+from mammocad.imaging.levels import Levels
 
 
 def in_file(mammogram):
@@ -90,3 +91,93 @@ def test_pictures_without_a_breast(picture):
         pixels = cv2.putText(pixels * 0, "REPORT", (20, 300), 0, 3, (255,), 4)
     with pytest.raises(UserError, match="shows no breast"):
         read(encoded(pixels))
+
+
+def fatty(fat=45, muscle=0, implant=False, depth=360, half_height=290):
+    """8 bits: even fat on flat black, and whatever is far brighter than it."""
+    y, x = np.indices(radius().shape)
+    grey = fat * (1 + 0.12 * texture(x.shape)) + muscle * np.clip(6 * (1 - x / 260 - y / 500), 0, 1)
+    grey[implant & (radius(depth=300, half_height=240) < 1)] = 255
+    return (np.clip(grey, 2, 255) * (radius(depth=depth, half_height=half_height) < 1)).astype(np.uint8)
+
+
+def kept_and_added(pixels, truth, ending=".png"):
+    mammogram = read(encoded(np.ascontiguousarray(pixels), ending), pixel_mm=PIXEL_MM)
+    mask = in_file(mammogram)
+    return mask[truth].mean(), (mask & ~truth).sum() / truth.sum(), mammogram.frame.step_x < 0
+
+
+@settings(max_examples=40, derandomize=True, deadline=None)
+@given(
+    fat=st.integers(8, 120),
+    muscle=st.sampled_from([0, 130, 250]),
+    implant=st.booleans(),
+    air=st.integers(0, 20),
+    cropped=st.booleans(),
+    mirrored=st.booleans(),
+    inverted=st.booleans(),
+    ending=st.sampled_from([".png", ".jpg"]),
+)
+def test_fat_is_kept_beside_anything_brighter(fat, muscle, implant, air, cropped, mirrored, inverted, ending):
+    pixels = fatty(fat, muscle, implant)[np.s_[70:650, :360] if cropped else np.s_[:]]
+    pixels = pixels[:, ::-1] if mirrored else pixels
+    truth, pixels = pixels > 0, np.clip(pixels.astype(int) + air, 0, 255).astype(np.uint8)
+    kept, added, was_turned = kept_and_added(255 - pixels if inverted else pixels, truth, ending)
+    assert kept > 0.97
+    assert added < 0.03
+    assert was_turned == mirrored
+
+
+@pytest.mark.parametrize("gamma", [0.5, 2])
+def test_a_contrast_curve_keeps_a_films_breast(gamma):
+    pixels = np.rint(255 * (film() / 255) ** gamma).astype(np.uint8)
+    assert kept_and_added(np.pad(pixels, ((0, 0), (100, 100))), np.pad(radius() < 0.95, ((0, 0), (100, 100))))[0] == 1
+
+
+def test_a_dark_halo_does_not_make_the_air_a_breast():
+    pixels = fatty(60, depth=200)
+    halo = cv2.dilate(pixels, np.ones((25, 25), np.uint8)) > 0
+    kept, added, _ = kept_and_added(np.where(halo, pixels, 2).astype(np.uint8), pixels > 0)
+    assert kept > 0.99
+    assert added < 0.02
+
+
+def test_fog_does_not_bring_a_label_into_the_mask():
+    y, x = np.indices(radius().shape)
+    pixels = film() - 20 + np.rint(9 * np.exp(-(((x - 400) / 220) ** 2) - ((y - 60) / 150) ** 2)).astype(np.uint8)
+    pixels[20:110, 420:520] = 240
+    mask = in_file(read(encoded(np.pad(pixels, ((0, 0), (200, 200)))), pixel_mm=PIXEL_MM))[:, 200:-200]
+    assert mask[radius() < 0.97].all()
+    assert not mask[20:110, 420:520].any()
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_the_muscle_tells_the_chest_wall_of_a_breast_that_is_tall_at_both_ends(mirrored):
+    y, x = np.indices(radius().shape)
+    inside = (y > 0.6 * x - 180) & (y < 520 + x)  # air above the nipple, and below the fold
+    pixels = (inside * (150 + 6 * texture(x.shape) + 30 * (x / 90 + y / 400 < 1))).astype(np.uint8)
+    flip = np.s_[:, ::-1] if mirrored else np.s_[:]
+    assert kept_and_added(pixels[flip], inside[flip])[2] == mirrored
+
+
+def test_a_bright_breast_at_the_chest_wall_is_no_film_border():
+    inside = radius(half_height=500) < 1
+    assert kept_and_added((inside * (245 + 2 * texture(inside.shape))).astype(np.uint8), inside)[0] > 0.995
+
+
+def test_a_mask_that_leaves_fat_out_is_widened_on_the_evidence_of_texture(monkeypatch):
+    pixels = fatty() + np.uint8(150) * (radius(depth=200, half_height=180) < 1)
+    monkeypatch.setattr("mammocad.imaging.mask.measure_levels", lambda *_: Levels(45, 195, 120, 120))
+    assert kept_and_added(pixels, pixels > 0)[0] > 0.99
+
+
+def test_tissue_that_is_clipped_to_specks_is_refused():
+    specks = np.clip(40 * (texture(radius().shape, 1) - 0.3), 0, 255) * (radius() < 1)
+    pixels = np.where(radius(depth=170, half_height=170) < 1, 150 + 20 * texture(specks.shape), specks)
+    with pytest.raises(UserError, match="too dark to tell from the background"):
+        read(encoded(pixels.astype(np.uint8)), pixel_mm=PIXEL_MM)
+
+
+def test_two_views_in_one_picture_are_refused():
+    with pytest.raises(UserError, match="two separate regions"):
+        read(dicom(np.hstack([breast(), breast()[:, ::-1]])))

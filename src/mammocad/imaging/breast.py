@@ -13,29 +13,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mammocad.core.arrays import Mask
-from mammocad.core.errors import UserError
 from mammocad.core.mammogram import Frame
-from mammocad.imaging.background import thumbnail
 from mammocad.imaging.geometry import scaled_frame
-from mammocad.imaging.mask import (
-    NO_BREAST,
-    SKIN_LEVEL,
-    Levels,
-    chest_wall_is_right,
-    distance_to,
-    find_breast,
-    interior,
-    measure_levels,
-    without_borders,
-)
+from mammocad.imaging.levels import Levels
+from mammocad.imaging.mask import checked_breast, chest_wall_is_right, find_breast, without_borders
 from mammocad.imaging.picture import Grey, Spacing
+from mammocad.imaging.regions import distance_to, interior
+from mammocad.imaging.thumbnail import thumbnail
 
 SURVEY_CELL_MM = 1.1
 MASK_CELL_MM = 0.8
 BLOCK_CELLS = 4
 """The crop grows in blocks of this many mask cells, so that a slightly different outline seldom moves it."""
 ANCHOR_MM = 15
-MAX_BREAST_SHARE = 0.98
 
 PERCENTILES = (0.5, 99.8)
 LEVELS = (0.04 * 65535, 0.85 * 65535)
@@ -94,18 +84,14 @@ def _survey(pixels: Grey, spacing: Spacing) -> Survey:
     )
     cell_mm = max(2 * step_x * spacing.x, SURVEY_CELL_MM / 2)
     small = thumbnail(pixels, step_x, step_y)
-    levels = measure_levels(small, cell_mm)
-    rows, columns = without_borders(small, levels, cell_mm)
-    inside = np.zeros_like(small)
-    inside[rows, columns] = small[rows, columns]
-    breast = find_breast(inside, levels, cell_mm)
-    if breast.mean() > MAX_BREAST_SHARE:
-        raise UserError(NO_BREAST)
+    rows, columns = without_borders(small, cell_mm)
+    breast = np.zeros(small.shape, np.bool_)
+    breast[rows, columns], levels = checked_breast(small[rows, columns], cell_mm)
     rows, columns = _in_pixels(rows, 2 * step_y), _in_pixels(columns, 2 * step_x)
     # Just below the darkest tissue, so that where the skin line is sharp the background's grey has no say.
     dark, median = np.percentile(small[interior(breast)], (10, 50)).tolist()
     edge = max(levels.at(0.25), dark - 0.6 * (median - dark))
-    is_right = chest_wall_is_right(small, breast, levels)
+    is_right = chest_wall_is_right(small, breast, levels, cell_mm)
     return Survey(breast, levels, edge, 2 * step_x, 2 * step_y, rows, columns, is_right)
 
 
@@ -149,20 +135,20 @@ def _cut(pixels: Grey, survey: Survey, left: int, top: int, width: int, height: 
     target = window[first - top :][: part.shape[0], : part.shape[1]]
     # OpenCV mirrors many times faster than NumPy copies a mirrored view.
     target[:] = cv2.flip(part[:, ::-1], 1) if part.strides[1] < 0 else part
-    background, gain = math.floor(survey.levels.background), 256 if pixels.dtype == np.uint8 else 1
+    background, gain = math.floor(survey.levels.air), 256 if pixels.dtype == np.uint8 else 1
     if background:
         cv2.subtract(window, np.full((4, 1), float(background)), window)
     if gain > 1:
         window *= np.uint16(gain)
-    levels = survey.levels
-    return window, Levels(
-        gain * (levels.background - background), gain * levels.noise, gain * (levels.tissue - background)
-    )
+    return window, survey.levels.rescaled(background, gain)
 
 
 def _masked_and_scaled(working: NDArray[Any], levels: Levels, cell: int, cell_mm: float) -> NDArray[np.uint16]:
     small: NDArray[Any] = cv2.resize(working, None, fx=1 / cell, fy=1 / cell, interpolation=cv2.INTER_AREA)
     small = small.astype(np.float32)
+    # The survey's cells fall anywhere, so the breast's grey is measured again on these.
+    rough = find_breast(small, replace(levels, highest=levels.lowest), cell_mm)
+    levels = replace(levels, tissue=float(np.median(small[rough])))
     breast = find_breast(small, levels, cell_mm)
     inner = interior(breast)
     low, median, high = np.percentile(small[inner], (PERCENTILES[0], 50, PERCENTILES[1])).tolist()
@@ -170,7 +156,7 @@ def _masked_and_scaled(working: NDArray[Any], levels: Levels, cell: int, cell_mm
 
     # Between the inner mask and its surroundings the pixels decide. A sharp skin line is cut half way up its step,
     # clear of compression's ringing.
-    skin = max(replace(levels, tissue=median).at(SKIN_LEVEL), (levels.background + low) / 2)
+    skin = max(levels.skin, (levels.air + low) / 2)
     outer = cv2.dilate(breast.view(np.uint8), np.ones((3, 3), np.uint8)).view(np.bool_)
     least = np.where(inner, 0, np.where(outer, min(skin + 1, 65535), 65535)).astype(np.uint16)
     mask: NDArray[Any] = cv2.compare(working, least.repeat(cell, 1).repeat(cell, 0), cv2.CMP_GE)

@@ -1,110 +1,81 @@
 """The breast's outline on a grid of about 1 mm."""
 
-from dataclasses import dataclass
-
 import cv2
 import numpy as np
 
 from mammocad.core.arrays import Mask
 from mammocad.core.errors import UserError
-from mammocad.imaging.background import Small, commonest_dark_level, exposed_area, otsu_level
+from mammocad.imaging.levels import Levels, body, measure_levels, near_solid, widest_levels
+from mammocad.imaging.mask_check import has_second_breast, leaves_out_dark_tissue
+from mammocad.imaging.regions import distance_to, filled, largest_part
+from mammocad.imaging.thumbnail import Small
 
 NO_BREAST = "shows no breast against a plain background"
-
-# Shares of the step from the background up to the breast's median.
-BODY_LEVEL = 0.2
-SKIN_LEVEL = 0.025
-
-NECK_MM = 12
-"""Tape, lettering and film borders are narrower than this, or hang on by less."""
-RIM_MM = 14
-"""How far the faint, fatty rim may reach beyond the body."""
 NIPPLE_MM = 5
 BORDER_MM = 12
-SATURATED = 0.9
+MAX_BREAST_SHARE = 0.998
 
 
-@dataclass(frozen=True, slots=True)
-class Levels:
-    background: float
-    noise: float
-    tissue: float
+def checked_breast(small: Small, cell_mm: float) -> tuple[Mask, Levels]:
+    """The breast in a thumbnail with cells of `cell_mm`, and the levels that give it.
 
-    def at(self, share: float) -> float:
-        return self.background + max(share * (self.tissue - self.background), 3 * self.noise)
-
-
-def measure_levels(small: Small, cell_mm: float) -> Levels:
-    """The background is measured just outside the breast: padding, and patches that hide names, are darker."""
-    exposed = exposed_area(small)
-    values = small[exposed]
-    first = Levels(commonest_dark_level(values), 0, float(np.median(values[values >= otsu_level(values)])))
-    body = find_body(small > first.at(BODY_LEVEL), cell_mm)
-    distance = distance_to(body) * cell_mm
-    around = small[exposed & (distance > RIM_MM / 2) & (distance < 2 * RIM_MM)]
-    tissue = float(np.median(small[body]))
-    if around.size < 50:
-        return Levels(first.background, 0, tissue)
-    background = float(np.quantile(around, 0.5, method="lower"))
-    return Levels(background, 1.48 * float(np.median(np.abs(around - background))), tissue)
-
-
-def without_borders(small: Small, levels: Levels, cell_mm: float) -> tuple[slice, slice]:
-    """The rows and columns inside any lines near the edge that are clear film from end to end."""
-    clear = small > levels.background + SATURATED * (small.max() - levels.background)
-    depth = min(round(BORDER_MM / cell_mm), min(small.shape) // 8)
-
-    def inside(is_border: Mask) -> slice:
-        before, after = (np.flatnonzero(lines[:depth]) for lines in (is_border, is_border[::-1]))
-        return slice(before[-1] + 2 if before.size else 0, len(is_border) - after[-1] - 2 if after.size else None)
-
-    return inside(clear.mean(1) > 0.8), inside(clear.mean(0) > 0.8)
-
-
-def find_body(bright: Mask, cell_mm: float) -> Mask:
-    """The largest bright region, less all that is thin."""
-    radius = NECK_MM / 2 / cell_mm
-    core = largest_part(depth_in(bright) > radius)
-    return filled(distance_to(core) <= radius)
+    A mask that leaves tissue out is widened. Raises `UserError` if that does not help, or if there is no breast.
+    """
+    if not (levels := measure_levels(small, cell_mm)):
+        raise UserError(NO_BREAST)
+    breast = find_breast(small, levels, cell_mm)
+    if leaves_out_dark_tissue(small, breast, levels, cell_mm):
+        levels = widest_levels(small, levels.tissue)
+        breast = find_breast(small, levels, cell_mm)
+        if leaves_out_dark_tissue(small, breast, levels, cell_mm):
+            raise UserError("shows tissue that is too dark to tell from the background; export it with a wider window")
+    if breast.mean() > MAX_BREAST_SHARE:
+        raise UserError(NO_BREAST)
+    if has_second_breast(small, breast, levels, cell_mm):
+        raise UserError("shows two separate regions of tissue; save each view as a picture of its own")
+    return breast, levels
 
 
 def find_breast(small: Small, levels: Levels, cell_mm: float) -> Mask:
-    body = find_body(small > levels.at(BODY_LEVEL), cell_mm)
-    faint = small > Levels(levels.background, levels.noise, float(np.median(small[body]))).at(SKIN_LEVEL)
-    rounded = find_body(body | faint & (distance_to(body) * cell_mm <= RIM_MM), cell_mm)
-    return filled(largest_part(rounded | faint & (distance_to(rounded) * cell_mm <= NIPPLE_MM)))
-
-
-def chest_wall_is_right(small: Small, breast: Mask, levels: Levels) -> bool:
-    """The breast is tall and thick at the chest wall. On a film that it fills, only the thickness tells."""
-    thickness = np.clip((small - levels.background) / max(levels.tissue - levels.background, 1), 0, 1)
-    bulk = (breast * thickness**2).sum(0)[breast.any(0)]
-    reach = len(bulk) // 10 + 1
-    return bool(bulk[-reach:].sum() > bulk[:reach].sum())
-
-
-def distance_to(mask: Mask) -> Small:
-    return np.asarray(cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, 5), np.float32)
-
-
-def depth_in(mask: Mask) -> Small:
-    """Beyond the array counts as outside, so that a black margin changes nothing."""
-    return distance_to(~np.pad(mask, 1))[1:-1, 1:-1]
-
-
-def interior(mask: Mask) -> Mask:
-    """The cells that the outline does not touch."""
-    depth = depth_in(mask)
-    return depth > min(2, depth.max() / 2)
-
-
-def largest_part(mask: Mask) -> Mask:
-    count, labels = cv2.connectedComponents(mask.view(np.uint8), connectivity=4)
-    if count < 2:
+    """The largest region above the skin's level, less fog and all that is thin apart from the nipple."""
+    bright = small > levels.skin
+    clear = bright & near_solid(small, levels.fog, cell_mm) if levels.fog > levels.skin else bright
+    rounded = filled(body(clear, cell_mm))
+    if not rounded.any():
         raise UserError(NO_BREAST)
-    return labels == 1 + np.bincount(labels[mask])[1:].argmax()
+    return filled(largest_part(rounded | bright & (distance_to(rounded) * cell_mm <= NIPPLE_MM)))
 
 
-def filled(mask: Mask) -> Mask:
-    contours, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    return cv2.drawContours(np.zeros(mask.shape, np.uint8), contours, -1, (1,), cv2.FILLED).view(np.bool_)
+def without_borders(small: Small, cell_mm: float) -> tuple[slice, slice]:
+    """The rows and columns inside any lines near the edge that are clear film from end to end."""
+    low, high = small.min(), small.max()
+    clear = small > low + 0.9 * (high - low)
+    depth = min(round(BORDER_MM / cell_mm), min(small.shape) // 8)
+
+    def width(is_clear: Mask, grey: Small) -> int:
+        lines = np.flatnonzero(is_clear[:depth])
+        # A bright breast can fill whole lines too, but only a border ends in a step.
+        return lines[-1] + 2 if lines.size and grey[lines[-1]] - grey[lines[-1] + 3] > 0.1 * (high - low) else 0
+
+    def inside(axis: int) -> slice:
+        is_clear, grey = clear.mean(axis) > 0.8, small.mean(axis)
+        after = width(is_clear[::-1], grey[::-1])
+        return slice(width(is_clear, grey), len(grey) - after if after else None)
+
+    return inside(1), inside(0)
+
+
+def chest_wall_is_right(small: Small, breast: Mask, levels: Levels, cell_mm: float) -> bool:
+    """The breast is tall at the chest wall. If it fills its film and is tall at both ends, the muscle tells."""
+    solid = breast & near_solid(small, levels.at(0.25), cell_mm)
+    if solid.sum() > 0.7 * breast.sum():  # so that a film holder which the nipple touches is no end of the breast
+        breast = solid
+    thickness = np.clip((small - levels.air) / max(levels.tissue - levels.air, 1), 0, 1)
+    x, y, width, height = cv2.boundingRect(breast.view(np.uint8))
+    thickness = (thickness * breast)[y : y + height, x : x + width]
+    reach = width // 10 + 1
+    ends = thickness[:, :reach], thickness[:, -reach:]
+    left, right = (np.minimum(2 * end, 1).sum() for end in ends)
+    if max(left, right) < 1.5 * min(left, right):
+        left, right = (end[: height // 3 + 1].sum() for end in ends)
+    return bool(right > left)

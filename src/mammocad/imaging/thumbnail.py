@@ -1,4 +1,4 @@
-"""A small copy of a picture, and the grey level of what surrounds the breast."""
+"""A small copy of a picture, and how textured each of its cells is."""
 
 from typing import Any
 
@@ -6,7 +6,6 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from mammocad.core.arrays import Mask
 from mammocad.imaging.picture import Grey
 
 Small = NDArray[np.float32]
@@ -20,11 +19,9 @@ def thumbnail(pixels: Grey, step_x: int, step_y: int) -> Small:
     return small
 
 
-def exposed_area(small: Small) -> Mask:
-    """All but the rows and columns of one flat value, with which a film may have been padded."""
-    rows, columns = ((np.diff(small, axis=axis) != 0).mean(axis) > 0.04 for axis in (1, 0))
-    area = np.outer(rows, columns)
-    return area if area.any() else ~area
+def texture(small: Small) -> Small:
+    """The contrast of structures a few cells wide. Tissue has it; grain, an even slope and air do not."""
+    return np.abs(cv2.Laplacian(cv2.GaussianBlur(small, (5, 5), 1), cv2.CV_32F, ksize=3)).astype(np.float32)
 
 
 def otsu_level(values: Small) -> float:
@@ -32,11 +29,3 @@ def otsu_level(values: Small) -> float:
     low, high = np.percentile(values, (2, 98)).tolist()
     levels = ((np.clip(values, low, high) - low) * (255 / (high - low or 1))).astype(np.uint8)
     return min(high, low + (cv2.threshold(levels, 0, 1, cv2.THRESH_OTSU)[0] + 1) * (high - low) / 255)
-
-
-def commonest_dark_level(values: Small) -> float:
-    """The middle of the narrowest range that holds a quarter of the dark values."""
-    dark = np.sort(values[values <= otsu_level(values)])
-    count = len(dark) // 4
-    start = int(np.argmin(dark[count:] - dark[: len(dark) - count]))
-    return float(dark[start + count // 2])
