@@ -69,7 +69,7 @@ def check_set(path: Path, out: Path | None = None) -> None:
 
 def _against_threshold(root: Path, case: Case) -> list[Check]:
     """For 8-bit digital pictures: the breast is the largest thing that differs from the commonest grey of the edges."""
-    pixels: Image = cv2.imdecode(np.fromfile(root / case.path, np.uint8), cv2.IMREAD_GRAYSCALE)
+    pixels = _grey((root / case.path).read_bytes())
     air = np.bincount(np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])).argmax()
     labels, _ = ndimage.label(ndimage.binary_opening(abs(pixels.astype(int) - air) > 8, iterations=len(pixels) // 80))
     breast = labels == 1 + np.bincount(labels.ravel())[1:].argmax()
@@ -101,12 +101,16 @@ def _against_lesions(root: Path, case: Case) -> list[Check]:
     return checks
 
 
+def _grey(content: bytes) -> Image:
+    return np.asarray(cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_GRAYSCALE))
+
+
 def _png(pixels: Image) -> bytes:
     return cv2.imencode(".png", pixels)[1].tobytes()
 
 
 def _check(form: str, content: bytes, pixel_mm: float | None, wanted: list[Mask], is_right: bool) -> Check:
-    pixels: Image = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_GRAYSCALE)
+    pixels = _grey(content)
     refusal = Check(form, True, 0, False, cv2.cvtColor(cv2.resize(pixels, (TILE, TILE)), cv2.COLOR_GRAY2BGR))
     try:
         mammogram = read_mammogram(content, SETTINGS, pixel_mm=pixel_mm)

@@ -62,7 +62,7 @@ def measure_levels(small: Small, cell_mm: float) -> Levels | None:
     # Padding, patches that hide names and halos are darker than the air, so the first contour may enclose air too.
     black = levels.air
     while box_share(film := _enclosed(small, levels, cell_mm)) > RECTANGULAR:
-        inner = _first_still_contour(small, small[interior(film)], 0.05, cell_mm)
+        inner = _first_still_contour(small, small[interior(small > levels.lowest)], 0.05, cell_mm)
         if inner is None or not _is_air(small, film & ~filled(body(small > inner.lowest, cell_mm)), black, inner):
             break
         levels = inner
@@ -83,6 +83,11 @@ def neck_radius(cell_mm: float) -> float:
 def body(bright: Mask, cell_mm: float) -> Mask:
     """The largest bright region, less all that is thin."""
     return largest_thick_part(bright, neck_radius(cell_mm))
+
+
+def clear_film(small: Small) -> Mask:
+    """The cells that are as bright as film which no X-ray reached."""
+    return small > 0.1 * small.min() + 0.9 * small.max()
 
 
 def near_solid(small: Small, level: float, cell_mm: float) -> Mask:
@@ -121,9 +126,9 @@ def _first_still_contour(small: Small, values: Small, quantile: float, cell_mm: 
 
 
 def _enclosed(small: Small, levels: Levels, cell_mm: float) -> Mask:
-    """What the lowest contour encloses: its largest region, and any faint one that a dark halo parts from it."""
+    """What the lowest contour encloses: a halo may part breast from air, so every region counts but clear film."""
     above = small > levels.lowest
-    return body(above, cell_mm) | thick_parts(above & (small <= levels.at(SOLID)), neck_radius(cell_mm))
+    return body(above, cell_mm) | thick_parts(above & ~clear_film(small), neck_radius(cell_mm))
 
 
 def _is_air(small: Small, region: Mask, black: float, levels: Levels) -> bool:

@@ -5,7 +5,7 @@ import numpy as np
 
 from mammocad.core.arrays import Mask
 from mammocad.core.errors import UserError
-from mammocad.imaging.levels import Levels, body, measure_levels, near_solid, widest_levels
+from mammocad.imaging.levels import Levels, body, clear_film, measure_levels, near_solid, widest_levels
 from mammocad.imaging.mask_check import has_second_breast, leaves_out_dark_tissue
 from mammocad.imaging.regions import distance_to, filled, largest_part
 from mammocad.imaging.thumbnail import Small
@@ -48,14 +48,13 @@ def find_breast(small: Small, levels: Levels, cell_mm: float) -> Mask:
 
 def without_borders(small: Small, cell_mm: float) -> tuple[slice, slice]:
     """The rows and columns inside any lines near the edge that are clear film from end to end."""
-    low, high = small.min(), small.max()
-    clear = small > low + 0.9 * (high - low)
+    clear, step = clear_film(small), 0.1 * np.ptp(small)
     depth = min(round(BORDER_MM / cell_mm), min(small.shape) // 8)
 
     def width(is_clear: Mask, grey: Small) -> int:
         lines = np.flatnonzero(is_clear[:depth])
         # A bright breast can fill whole lines too, but only a border ends in a step.
-        return lines[-1] + 2 if lines.size and grey[lines[-1]] - grey[lines[-1] + 3] > 0.1 * (high - low) else 0
+        return lines[-1] + 2 if lines.size and grey[lines[-1]] - grey[lines[-1] + 3] > step else 0
 
     def inside(axis: int) -> slice:
         is_clear, grey = clear.mean(axis) > 0.8, small.mean(axis)

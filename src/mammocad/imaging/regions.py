@@ -38,7 +38,7 @@ def thick_parts(mask: Mask, radius: float) -> Mask:
 
 
 def largest_thick_part(mask: Mask, radius: float) -> Mask:
-    """The largest area that a disc of this radius can sweep without leaving the mask; empty if the disc does not fit."""
+    """The largest area that such a disc can sweep in one piece; empty if the disc does not fit."""
     return distance_to(largest_part(depth_in(mask) > radius)) <= radius
 
 
