@@ -143,7 +143,8 @@ def test_a_new_shared_store_starts_from_the_record(study, tmp_path, empty_databa
 
 
 READER = """
-import json, sys
+import json, os, sys
+from pathlib import Path
 from typer.testing import CliRunner
 from mammocad.cli.main import app
 def run(*words):
@@ -151,6 +152,9 @@ def run(*words):
     print(json.dumps({"code": done.exit_code, "out": done.stdout, "err": done.stderr}))
 run("score", sys.argv[1], "--json")
 assert "mlflow" not in sys.modules
+from mammocad.registry.locate import locate
+from mammocad.registry.store import open_store
+assert os.access(locate(open_store(Path.cwd())).code, os.W_OK), "Numba would have nowhere to keep its kernels"
 run("versions", "--json"), run("gate"), run("promote"), run("rollback")
 """
 
@@ -168,7 +172,7 @@ def test_a_read_only_study_at_another_path_scores_and_says_what_it_cannot_do(stu
         as_before_records(study)
     moved = shlex.quote(str(shutil.move(study.root, tmp_path / "archive")))
     python = shlex.join([sys.executable, "-c", READER, str(trained.files[0])])
-    script = f"mount --bind {moved} {moved} && mount -o remount,ro,bind {moved} && cd {moved} && {python}"
+    script = f"mount --bind {moved} {moved} && mount -o remount,ro,bind {moved} && cd {moved} && HOME=$PWD {python}"
 
     done = subprocess.run(["unshare", "-rm", "sh", "-c", script], capture_output=True, text=True)
 

@@ -1,6 +1,7 @@
 """From a logged model's address to a folder on this machine."""
 
 import atexit
+import os
 import shutil
 import tempfile
 from contextlib import nullcontext
@@ -28,10 +29,7 @@ def fetch(store: Store, source: str, *, edition: str = "", refresh: bool = False
     """A local model is used where it lies. Another is downloaded once an `edition`, and keeps its compiled kernels."""
     if local := local_folder(source):
         return LoggedModel(local)
-    downloads = store.artifact_root / "downloads"
-    if not store.writable:
-        downloads = Path(tempfile.mkdtemp(prefix="mammocad-"))
-        atexit.register(shutil.rmtree, downloads, ignore_errors=True)
+    downloads = store.artifact_root / "downloads" if store.writable else _until_exit()
     folder = downloads / digest(store.uri, source, edition)
     with store.locked() if store.writable else nullcontext(store.client), store.explained():
         from mlflow.artifacts import download_artifacts
@@ -44,3 +42,20 @@ def fetch(store: Store, source: str, *, edition: str = "", refresh: bool = False
                     folder.rename(Path(scratch, "old"))
                 Path(whole).rename(folder)
     return LoggedModel(folder)
+
+
+def loadable(model: LoggedModel) -> LoggedModel:
+    """Numba keeps kernels beside their code or in the user's home. If neither can be written, a copy is loaded."""
+    if not holds_model(model.folder) or any(os.access(path, os.W_OK) for path in (model.folder, Path.home())):
+        return model
+    copy = shutil.copytree(model.folder, _until_exit() / "model", copy_function=shutil.copyfile)
+    for folder in (copy, *copy.rglob("*/")):
+        folder.chmod(0o700)
+    return LoggedModel(copy)
+
+
+def _until_exit() -> Path:
+    """A folder that lasts as long as this process."""
+    folder = tempfile.mkdtemp(prefix="mammocad-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return Path(folder)

@@ -8,7 +8,7 @@ from urllib.parse import urlparse
 from mammocad.core.errors import UserError
 from mammocad.core.model import MODEL_NAMES
 from mammocad.registry.bundle import LoggedModel
-from mammocad.registry.downloads import fetch, holds_model, local_folder
+from mammocad.registry.downloads import fetch, holds_model, loadable, local_folder
 from mammocad.registry.record import Record
 from mammocad.registry.store import CHAMPION, Store, registered_name
 from mammocad.registry.tables import find_version, record_hashes
@@ -19,6 +19,10 @@ REGISTRY_URI = re.compile(r"models:/([^@/]+)(?:@([\w-]+)|/(\d{1,9}|latest))")
 
 def locate(store: Store, model: str | None = None) -> LoggedModel:
     """`model` is "cascade" (its champion), "cascade@challenger", "cascade/3", an MLflow model URI or a folder."""
+    return loadable(_find(store, model))
+
+
+def _find(store: Store, model: str | None) -> LoggedModel:
     if model is None:
         return _default(store)
     if short := SHORT_NAME.fullmatch(model):
