@@ -14,6 +14,7 @@ from support.registry import SmallStudy, cli, json_lines, nudged
 
 from mammocad.core.errors import UserError
 from mammocad.registry.locate import locate
+from mammocad.registry.record import Record
 from mammocad.registry.tables import RECORD_TAG
 
 GOOD = made_up.study(30, skill=3)
@@ -107,6 +108,29 @@ def test_two_colleagues_merge_and_a_checkout_goes_back(study, tmp_path, empty_da
     assert study.git("status", "--porcelain") == ""
     study.git("checkout", "main")
     assert champion_hash(study) == promoted[0].content_hash
+
+
+def test_applying_an_experiment_does_not_undo_a_promotion(study):
+    under_git(study)
+    study.register(GOOD)
+    Repo.init(study.root).close()
+    commit(study)
+    (study.root / "params.yaml").write_text("seed: 1\nevaluate: {resamples: 200}\n")
+    with Repo(study.root) as dvc:
+        dvc.experiments.save(name="earlier")
+    promoted = study.register(nudged(GOOD, 1))
+    assert cli("promote").exit_code == 0
+
+    with Repo(study.root) as dvc:
+        dvc.experiments.apply("earlier")
+
+    assert len(Record.read(study.root, "cascade").entry.versions) == 1
+    assert champion_hash(study) == promoted.content_hash
+    assert Record.read(study.root, "cascade").entry.aliases["champion"] == 2
+    assert len(study.git("ls-files", "registry/*.dvc").split()) == 2
+    commit(study)
+    study.git("checkout", "HEAD~")
+    assert study.history() == [("first", 1)]
 
 
 def as_before_records(study):

@@ -64,6 +64,13 @@ def share(study: Path, folders: Sequence[Path]) -> None:
         raise UserError(f"{study / REGISTRY}: DVC could not add a model; `mammocad versions` tries again: {cause}")
 
 
+def last_apply(study: Path) -> str:
+    """Changes with each `dvc exp apply`. It is empty if the commit checked out does not follow from one."""
+    if _run(study, "git", "merge-base", "--is-ancestor", "refs/exps/apply/ORIG_HEAD", "HEAD").returncode:
+        return ""
+    return _run(study, "git", "for-each-ref", "refs/exps/apply", "refs/exps/exec/EXEC_APPLY").stdout
+
+
 def _run(study: Path, *command: str) -> subprocess.CompletedProcess[str]:
     environment = os.environ | {"DVC_NO_ANALYTICS": "1"}
     return subprocess.run(command, cwd=study, env=environment, capture_output=True, text=True, errors="replace")

@@ -17,7 +17,7 @@ from mammocad.registry.downloads import fetch, holds_model, local_folder
 from mammocad.registry.entry import CONTENT_TAG, Entry
 from mammocad.registry.record import Record
 from mammocad.registry.restoring import restore
-from mammocad.registry.sharing import copy_model, pointer_of, share, travels
+from mammocad.registry.sharing import copy_model, last_apply, pointer_of, share, travels
 from mammocad.registry.store import Store, open_store, registered_name
 from mammocad.registry.tables import RECORD_TAG, record_hashes
 
@@ -71,6 +71,7 @@ def changing(store: Store, models: Sequence[str]) -> Iterator[None]:
     """Hold the lock while the block changes these models in MLflow, with the record read before and written after."""
     with store.locked():
         for model in models:
+            _undo_apply(store, model)
             _follow_record(store, Record.read(store.study, model))
         try:
             yield
@@ -92,6 +93,16 @@ def _record_leads(store: Store, record: Record) -> bool:
     return (
         bool(record.rows) and not store.is_shared and _hashes(store).get(registered_name(record.model)) != record.hash
     )
+
+
+def _undo_apply(store: Store, model: str) -> None:
+    """`dvc exp apply` puts back the record that the experiment began with. Nobody means it to undo a promotion."""
+    seen = store.artifact_root / f"{model}.applied"
+    applied = "" if store.is_shared else last_apply(store.study)
+    if applied and not (seen.exists() and seen.read_text() == applied):
+        if not _is_unrecorded(store, model):
+            _add_to_record(store, Record.read(store.study, model))
+        seen.write_text(applied)
 
 
 def _follow_record(store: Store, record: Record) -> None:
