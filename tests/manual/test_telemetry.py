@@ -7,16 +7,9 @@ from support.manual import PAGES
 from support.studies import REPOSITORY
 
 SWITCH = "MLFLOW_DISABLE_TELEMETRY=true "
-PENDING = pytest.mark.xfail(reason="the page still lacks the switch")
 
 
-@pytest.mark.parametrize(
-    "page",
-    [
-        pytest.param(page, id=page.name, marks=PENDING if page.name in ("README.md", "promotion.md") else ())
-        for page in (*PAGES, REPOSITORY / "MLproject")
-    ],
-)
+@pytest.mark.parametrize("page", [*PAGES, REPOSITORY / "MLproject"], ids=lambda page: page.name)
 def test_no_page_shows_an_mlflow_command_with_telemetry_on(page):
     commands = rf"(?<!{SWITCH})(?<![Uu]nder `)\bmlflow (?:models|ui|run|server|gc)\b.*"
     assert re.findall(commands, page.read_text(encoding="utf-8")) == []

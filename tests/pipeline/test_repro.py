@@ -1,6 +1,7 @@
 """The whole pipeline, through the real DVC and MLflow."""
 
 import json
+import re
 import shutil
 import time
 
@@ -38,7 +39,8 @@ def test_each_trial_is_a_run_nested_in_its_search(phantom_study):
 def test_git_tracks_nothing_about_patients(phantom_study):
     tracked = set(phantom_study.run("git", "ls-files").split())
     own = {".dvc/.gitignore", ".dvc/config", ".dvcignore", ".gitignore", "MLproject", "dvc.yaml", "params.yaml"}
-    assert tracked == own | {"data.dvc", "dvc.lock"}
+    record = r"registry/(\.gitignore|\.gitattributes|\.dvcignore|\w+\.jsonl|\w+/model-[0-9a-f]+\.dvc)"
+    assert {name for name in tracked if not re.fullmatch(record, name)} == own | {"data.dvc", "dvc.lock"}
     assert "P001" not in "".join((phantom_study.root / name).read_text(encoding="utf-8") for name in tracked)
 
 

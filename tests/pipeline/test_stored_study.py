@@ -33,7 +33,7 @@ def unbroken(tmp_path_factory):
 
 def emptied(unbroken, root):
     study = unbroken.copy_to(root)
-    for made in ("models", "reports", "mlruns", ".dvc/cache/runs", "work/prepared", "work/candidates"):
+    for made in ("models", "reports", "mlruns", "registry", ".dvc/cache/runs", "work/prepared", "work/candidates"):
         shutil.rmtree(root / made)
     for made in ("dvc.lock", "mlflow.db"):
         (root / made).unlink()

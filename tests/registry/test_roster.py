@@ -13,6 +13,7 @@ from mammocad.metrics.summary import summarise
 from mammocad.registry.external import evaluate_external
 from mammocad.registry.locate import locate
 from mammocad.registry.roster import Roster
+from mammocad.registry.tables import query
 
 
 def case(dataset, patient, content):
@@ -87,4 +88,4 @@ def test_an_evaluation_is_printed_and_logged(study, trained):
     )
     result = cli("evaluate", "--data", trained.data / "phantom", "--name", "theirs", "--json")
     assert json.loads(result.stdout)["cascade"]["theirs"]["images"] == 16
-    assert study.store.query("SELECT value FROM metrics WHERE key = 'theirs/images'") == [(16,)]
+    assert query(study.store.database, "SELECT value FROM metrics WHERE key = 'theirs/images'") == [(16,)]

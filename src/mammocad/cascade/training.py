@@ -118,7 +118,7 @@ class Pool:
                     plain = image.features[rows]
                     features.append(last_features(plain, image.regions(rows)) if refined else plain)
                     positive.append(np.full(len(rows), is_mass))
-                    groups.append(np.full(len(rows), patients.setdefault(image.sample.case.patient_key, len(patients))))
+                    groups.append(np.full(len(rows), patients.setdefault(image.sample.case.split_key, len(patients))))
         return Examples(np.vstack(features), np.concatenate(positive), np.concatenate(groups))
 
 

@@ -37,5 +37,5 @@ def evaluate_registered(
     for problem in result.left_out:
         warn(f"Left out {problem}")
     say(json.dumps({logged.manifest.model: result.metrics}, indent=2) if as_json else metrics_text(result.metrics))
-    if store.exists:
+    if store.exists and store.writable:
         log_external(store, logged, result, settings)

@@ -14,6 +14,7 @@ from mammocad.core.records import Case, Lesion, LesionKind, ReadHints
 from mammocad.datasets import cells, shapes
 from mammocad.datasets.dataset import Problem, Reading, labelled_by_breast, with_cancer_unlocated
 from mammocad.datasets.folder import Folder
+from mammocad.datasets.labels import INHERITED
 from mammocad.datasets.masks import image_size, mask_outlines
 from mammocad.datasets.spreadsheet import Columns, Row, agreed, has_columns, read_table
 
@@ -68,9 +69,8 @@ def read(table: Path, reading: Reading) -> None:
 
 def disagreements(cases: Sequence[Case]) -> list[Problem]:
     """Images that take another view's label. Without an exam column, that view may be from years later."""
-    cause = "labelled negative, but counted positive like another view of its breast; for another visit, give an exam"
     relabelled = zip(cases, labelled_by_breast(cases), strict=True)
-    return [Problem(case.path, cause) for case, by_breast in relabelled if case.malignant != by_breast.malignant]
+    return [Problem(case.path, INHERITED) for case, by_breast in relabelled if case.malignant != by_breast.malignant]
 
 
 class _Finder:

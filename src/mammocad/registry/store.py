@@ -7,13 +7,13 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from mammocad.core.errors import UserError
 from mammocad.core.study_folder import STORE_FILE
 from mammocad.core.study_folder import study_root as study_root
-from mammocad.registry.tables import ARTIFACTS, follow_move, query
+from mammocad.registry.tables import ARTIFACTS, follow_move
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -96,10 +96,6 @@ class Store:
         client = self.client
         with self._lock(), self.explained():
             yield client
-
-    def query(self, statement: str, *values: object) -> list[Any]:
-        """Rows from a SQLite store, read without MLflow."""
-        return [] if self.database is None else query(self.database, statement, *values)
 
     def require_writable(self) -> None:
         if not self.writable:
