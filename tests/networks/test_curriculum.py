@@ -10,12 +10,12 @@ from torch import nn
 from torch.utils.flop_counter import FlopCounterMode
 
 from mammocad.core.mammogram import Frame
-from mammocad.core.settings.networks import CurriculumSettings
+from mammocad.core.settings.curriculum import CurriculumSettings
 from mammocad.networks.curriculum.model import CurriculumModel
 from mammocad.networks.curriculum.network import CurriculumNetwork, WideResNet
 from mammocad.networks.curriculum.schedule import MULTIPLY_ADDS, PRESETS, Layout, Scale, schedule_for
 from mammocad.networks.curriculum.tiling import Sheet, cell_lengths, tile, tile_starts
-from mammocad.networks.cutting import Picture, cut
+from mammocad.networks.extraction import InputImage, extract_patch
 
 
 def test_the_paper_preset_is_the_published_schedule():
@@ -81,15 +81,15 @@ def test_pooling_cell_means_gives_the_mean_of_the_whole_file(mirrored):
     """Tiles overlap by whole cells here, so the identity is exact."""
     pixels = np.random.default_rng(0).integers(1, 65535, (240, 144, 1)).astype(np.uint16)
     pixels[:96, :48] //= 8
-    picture, sheet = Picture(pixels, 1.0), Sheet(Frame(0, 0, 1, 1, 300, 400), 1.0)
+    picture, sheet = InputImage(pixels, 1.0), Sheet(Frame(0, 0, 1, 1, 300, 400), 1.0)
     tiling = tile(picture, sheet, 1.0, 144, mirrored)
-    cells = np.array([cut(picture, each, 144).reshape(3, 48, 3, 48).mean((1, 3)) for each in tiling.maps])
+    cells = np.array([extract_patch(picture, each, 144).reshape(3, 48, 3, 48).mean((1, 3)) for each in tiling.affines])
     assert (cells * tiling.weights).sum() == pytest.approx(pixels.sum() / (300 * 400))
 
 
 def test_the_paper_scores_with_five_sizes_and_two_flips(tmp_path):
     layout = replace(Layout(), scales=(Scale("mass", (300, 150), 2),))
     scans = list(CurriculumModel(CurriculumNetwork(layout), layout).scans(sample(tmp_path, 0).load(), 0))
-    steps = np.array([scan.tiling.maps[0, 0, 0] for scan in scans])
+    steps = np.array([scan.tiling.affines[0, 0, 0] for scan in scans])
     np.testing.assert_allclose(0.25 / steps[::2], np.linspace(150 / 264, 300 / 340, 5))
     np.testing.assert_allclose(steps[1::2], -steps[::2])

@@ -11,14 +11,14 @@ from support.networks import disc, sample
 from mammocad.core.errors import UserError
 from mammocad.core.mammogram import Frame
 from mammocad.core.records import Lesion
-from mammocad.core.settings.networks import DenseSettings
+from mammocad.core.settings.dense import DenseSettings
 from mammocad.networks.backbones import weights_origin
 from mammocad.networks.curriculum.network import WideResNet
-from mammocad.networks.cutting import Picture, patch_maps
+from mammocad.networks.extraction import InputImage, patch_affines
 from mammocad.networks.dense.model import scan
 from mammocad.networks.dense.network import DenseNetwork
 from mammocad.networks.dense.recipe import recipes_for
-from mammocad.networks.dense.truth import NO, UNKNOWN, YES, truth_for
+from mammocad.networks.dense.targets import NO, UNKNOWN, YES, targets_for
 from mammocad.networks.regions import findings_from
 from mammocad.networks.weights import for_scoring
 
@@ -84,7 +84,7 @@ def test_passes_at_other_sizes_and_turns_land_on_the_same_cells():
             return torch.nn.functional.avg_pool2d(pictures, 8).repeat(1, 2, 1, 1)
 
     y, x = np.mgrid[:128, :96]
-    picture, network = Picture((1000 + 300 * x + 200 * y).astype(np.uint16)[..., None], 1), CellMeans(1, 1, 1)
+    picture, network = InputImage((1000 + 300 * x + 200 * y).astype(np.uint16)[..., None], 1), CellMeans(1, 1, 1)
     wanted = picture.pixels.reshape(16, 8, 12, 8).mean((1, 3)) / 65535
     np.testing.assert_allclose(scan(network, picture, (1, 2), True)[1:-1, 1:-1, 0], wanted[1:-1, 1:-1], atol=1e-5)
 
@@ -106,8 +106,8 @@ def test_marks_teach_only_what_they_know(tmp_path, change, centre, rim, far, une
     base = sample(tmp_path, 1)
     outline = disc(*base.frame.to_file((100, 160)).tolist(), 40)
     lesions = tuple(Lesion(kind, shape, outline, label) for kind, shape, label in change["lesions"])
-    truth = truth_for(replace(base, case=replace(base.case, **change | {"lesions": lesions})), "mass")
-    labels = truth.painted(patch_maps([(25, 40)], 0.25, 128)[0], 128, 1)
+    truth = targets_for(replace(base, case=replace(base.case, **change | {"lesions": lesions})), "mass")
+    labels = truth.rasterised(patch_affines([(25, 40)], 0.25, 128)[0], 128, 1)
     assert [tuple(labels[:, 64, column]) for column in (64, 100, 120)] == [centre, rim, far]
     assert truth.unexplained == unexplained
 

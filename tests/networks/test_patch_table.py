@@ -5,7 +5,7 @@ import pytest
 from support.networks import cohort, sample, with_truth
 
 from mammocad.core.errors import UserError
-from mammocad.core.settings.networks import PatchSettings
+from mammocad.core.settings.patches import PatchSettings
 from mammocad.networks.patch_table import build_patch_table, read_patch_table
 from mammocad.networks.sampling import outline_mm
 

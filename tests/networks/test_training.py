@@ -9,7 +9,7 @@ from support.networks import cohort
 from torch import nn
 
 from mammocad.core.errors import UserError
-from mammocad.core.settings.networks import CurriculumSettings, DenseSettings
+from mammocad.core.settings.curriculum import CurriculumSettings, DenseSettings
 from mammocad.networks.curriculum import model as curriculum
 from mammocad.networks.curriculum.training import CurriculumTrainer
 from mammocad.networks.dense import model as dense

@@ -7,20 +7,19 @@ from statistics import fmean
 import torch
 from torch import nn
 
-from mammocad.benchmark.patch_training import patch_training_seconds
+from mammocad.benchmark.patch_training import PAPER, patch_training_seconds
 from mammocad.benchmark.plain_cascade import plain_features
 from mammocad.benchmark.timing import Bench, Timing, one_core, seconds, spread
 from mammocad.core.errors import UserError
+from mammocad.core.settings.curriculum import SCALES
 from mammocad.core.settings.prepare import PrepareSettings
 from mammocad.imaging.read import read_mammogram, read_picture
 from mammocad.networks.curriculum.model import CurriculumModel
 from mammocad.networks.curriculum.network import CurriculumNetwork, WideResNet
-from mammocad.networks.curriculum.schedule import Layout
 from mammocad.networks.devices import best_device, has_bfloat16
 from mammocad.networks.weights import placed
 from mammocad.registry.bundle import LoggedModel
 
-PAPER = Layout()
 PLAIN_TILES = (70, 12)
 """The tiles of 256 pixels that cover a whole file at the paper's two sizes."""
 
@@ -58,7 +57,7 @@ def ten_passes(bench: Bench) -> Timing:
 
 def patch_training(bench: Bench) -> Timing:
     samples, device = spread(bench.cached_samples("curriculum"), bench.size(48, 8)), best_device()
-    steps, scales = bench.size(100 if device.type == "cuda" else 8), PAPER.scales[: bench.size(len(PAPER.scales))]
+    steps, scales = bench.size(100 if device.type == "cuda" else 8), SCALES[: bench.size(len(SCALES))]
     with one_core():
         plain, ours = map(fmean, patch_training_seconds(samples, bench.study.cache("curriculum"), scales, steps))
     target = 3 if device.type == "cuda" else 2.5 if has_bfloat16(device) else 1
@@ -82,8 +81,8 @@ def _seconds_an_image(bench: Bench, model: LoggedModel) -> float:
 def _plain_pass(bench: Bench) -> float:
     """Every tile in one batch, in float32 on the CPU. Reading and tiling are left out, which favours this side."""
     work = [
-        (_plain_network(scale.blocks), torch.randn(tiles, 1, PAPER.tile, PAPER.tile))
-        for scale, tiles in zip(PAPER.scales, PLAIN_TILES, strict=True)
+        (_plain_network(PAPER.of(scale).blocks), torch.randn(tiles, 1, PAPER.tile, PAPER.tile))
+        for scale, tiles in zip(SCALES, PLAIN_TILES, strict=True)
     ]
     with torch.no_grad():
         return bench.best(lambda: [layers(tiles).mean((2, 3)) for layers, tiles in work])

@@ -12,16 +12,17 @@ from torch.nn import functional
 from torch.utils.data import DataLoader
 
 from mammocad.core.mammogram import Sample
+from mammocad.core.records import FindingKind
+from mammocad.core.settings.curriculum import CurriculumSettings
 from mammocad.networks.curriculum.network import FEATURES, WideResNet
 from mammocad.networks.curriculum.patch_stages import PatchStages, ScaleImages
-from mammocad.networks.curriculum.schedule import PRESETS, Scale
-from mammocad.networks.cutting import FULL_SCALE, Arrays, HostCutter, make_cutter
 from mammocad.networks.devices import best_device
+from mammocad.networks.extraction import FULL_SCALE, Arrays, HostExtractor, make_extractor
 from mammocad.networks.loop import Loop
 from mammocad.networks.patch_table import read_patch_table
 from mammocad.networks.weights import placed
 
-PAPER = PRESETS["paper"]
+PAPER = CurriculumSettings(preset="paper").resolved([])
 SHARES = (0.5, 0.25, 0.25)
 WARM_UP_STEPS = 5
 GPU_LOADER_WORKERS = 4
@@ -57,7 +58,7 @@ class _Batches(torch.utils.data.Dataset[Arrays]):
 
 
 def patch_training_seconds(
-    samples: Sequence[Sample], patch_table: Path, scales: Sequence[Scale], steps: int
+    samples: Sequence[Sample], patch_table: Path, scales: Sequence[FindingKind], steps: int
 ) -> tuple[list[float], list[float]]:
     """For each scale, seconds a step of 32 patches, sampling included: plain, and the project's.
 
@@ -68,19 +69,19 @@ def patch_training_seconds(
     return plain, [_ours(_stages(samples, table, scale), steps) for scale in scales]
 
 
-def _stages(samples: Sequence[Sample], table: pd.DataFrame, scale: Scale) -> PatchStages:
-    images, device = ScaleImages(samples, scale, size_augmentation=True), best_device()
+def _stages(samples: Sequence[Sample], table: pd.DataFrame, scale: FindingKind) -> PatchStages:
+    images, device = ScaleImages(samples, PAPER, scale), best_device()
     for image in range(len(samples)):
-        images.picture(image)
-    network, head = WideResNet(scale.blocks).to(device), nn.Conv2d(FEATURES, 1, 1).to(device)
-    return PatchStages(images, table, HostCutter(images.picture, PAPER.patch), PAPER, network, head, PAPER.lessons[0])
+        images.input_image(image)
+    network, head = WideResNet(PAPER.of(scale).blocks).to(device), nn.Conv2d(FEATURES, 1, 1).to(device)
+    return PatchStages(images, table, HostExtractor(images.input_image, PAPER.patch_stages.patch), network, head)
 
 
 def _plain(stages: PatchStages, steps: int) -> float:
     """Float32, eager, with patches cut on the CPU."""
     device, watch = best_device(), _Stopwatch(steps)
     network = nn.Sequential(stages.network.get_submodule("layers"), stages.lesion_head)
-    optimiser = torch.optim.RMSprop(network.parameters(), PAPER.learning_rate, alpha=0.9)
+    optimiser = torch.optim.RMSprop(network.parameters(), PAPER.patch_stages.learning_rate, alpha=0.9)
     on_gpu, batches = device.type == "cuda", _Batches(stages, WARM_UP_STEPS + steps)
     loader = DataLoader(batches, None, num_workers=GPU_LOADER_WORKERS * on_gpu, pin_memory=on_gpu)
     for step, batch in enumerate(loader, 1):
@@ -95,7 +96,9 @@ def _plain(stages: PatchStages, steps: int) -> float:
 
 def _ours(stages: PatchStages, steps: int) -> float:
     device, watch = best_device(), _Stopwatch(steps)
-    stages.cutter = make_cutter(HostCutter(stages.images.picture, PAPER.patch), len(stages.images.samples), device)
-    phase = stages.phase("timed", (WARM_UP_STEPS + steps) * PAPER.batch, SHARES, None)
+    stages.extractor = make_extractor(
+        HostExtractor(stages.images.input_image, PAPER.patch_stages.patch), len(stages.images.samples), device
+    )
+    phase = stages.phase("timed", (WARM_UP_STEPS + steps) * PAPER.patch_stages.batch, SHARES, None)
     Loop(0, device, progress=watch).run(placed(nn.ModuleList([stages.network, stages.lesion_head]), device), phase)
     return watch.seconds_a_step

@@ -48,6 +48,6 @@ def read_superpixels(path: Path) -> Superpixels:
 
 def _write(sample: Sample, settings: CandidateSettings, folder: Path) -> None:
     superpixels, features = find_candidates(working_breast(sample.load(), settings.pixel_mm), settings)
-    labels = [picture.astype(np.min_scalar_type(picture.max())) for picture in superpixels.labels]
+    labels = [image.astype(np.min_scalar_type(image.max())) for image in superpixels.labels]
     with atomic(cache_path(sample, settings, folder)) as path:
         np.savez_compressed(path, *labels, features=features)

@@ -20,7 +20,7 @@ DARK = 0.02
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Superpixels:
-    """A label picture a scale, in which regions count from 1. Candidates are numbered through the scales from 0."""
+    """A label image a scale, in which regions count from 1. Candidates are numbered through the scales from 0."""
 
     labels: tuple[Integers, ...]
 
@@ -44,7 +44,7 @@ def find_candidates(breast: Breast, settings: CandidateSettings) -> tuple[Superp
 
 
 def describe_scales(breast: Breast, settings: CandidateSettings) -> list[tuple[Integers, dict[str, Floats]]]:
-    """Each scale's label picture and its features by name."""
+    """Each scale's label image and its features by name."""
     equalised = equalise(breast, settings)
     scales = []
     for scale, shrink in enumerate(settings.shrink):
@@ -64,23 +64,23 @@ def describe_scales(breast: Breast, settings: CandidateSettings) -> list[tuple[I
         table |= histogram_features(labels, clahe)
         table |= {f"sifted_{name}": values for name, values in histogram_features(labels, sifted).items()}
         table |= glcm_features(labels, clahe, max(1, round(settings.texture_mm / pixel_mm)))
-        pictures = {"plain": plain, "clahe": clahe, "sifted": sifted, "response": response, "least": least}
-        table |= _surroundings(labels, inside, pictures, settings.ring_mm[scale] / pixel_mm, pixel_mm)
+        images = {"plain": plain, "clahe": clahe, "sifted": sifted, "response": response, "least": least}
+        table |= _surroundings(labels, inside, images, settings.ring_mm[scale] / pixel_mm, pixel_mm)
         scales.append((labels, table))
     return scales
 
 
 def _surroundings(
-    labels: Integers, inside: Mask, pictures: dict[str, Floats], ring: float, pixel_mm: float
+    labels: Integers, inside: Mask, images: dict[str, Floats], ring: float, pixel_mm: float
 ) -> dict[str, Floats]:
     """How regions stand out from what is around them, and where in the breast they lie."""
     rows, columns = inside.shape
     y, x = np.indices((rows, columns), np.float32)
     skin = cv2.distanceTransform(inside.view(np.uint8), cv2.DIST_L2, 3)
-    pictures = pictures | {"skin": np.minimum(skin, columns, dtype=np.float32), "x": x, "y": y}
-    stack = np.asarray(cv2.merge(list(pictures.values())), np.float32)
+    images = images | {"skin": np.minimum(skin, columns, dtype=np.float32), "x": x, "y": y}
+    stack = np.asarray(cv2.merge(list(images.values())), np.float32)
     whole, core, rim, outer = (
-        dict(zip(pictures, zone.T, strict=True)) for zone in zone_means(labels, inside, stack, ring)
+        dict(zip(images, zone.T, strict=True)) for zone in zone_means(labels, inside, stack, ring)
     )
     table = {}
     for name in ("plain", "clahe", "sifted"):

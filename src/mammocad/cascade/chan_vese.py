@@ -10,14 +10,14 @@ FIDELITY = 0.6
 """The pull of the grey values against that of a short contour."""
 
 
-def chan_vese(picture: Floats, start: Mask, domain: Mask) -> Mask:
+def chan_vese(image: Floats, start: Mask, domain: Mask) -> Mask:
     """The bright region, grown or shrunk from `start`, that best splits `domain` into two flat parts.
 
     Blurring a mask and cutting it at one half moves its contour by its curvature. Before each cut, every pixel is
     pushed towards the part whose mean is nearer to its value.
     """
     region, within = start.view(np.uint8), domain.view(np.uint8)
-    values = picture.astype(np.float32, copy=False)
+    values = image.astype(np.float32, copy=False)
     for _ in range(ITERATIONS):
         inner, outer = cv2.mean(values, region)[0], cv2.mean(values, cv2.subtract(within, region))[0]
         if inner <= outer:

@@ -18,13 +18,13 @@ HEADROOM = 1.15
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Pyramid:
-    """Pictures by how many working pixels (1, 2, 4 or 8) one of theirs spans."""
+    """Images by how many working pixels (1, 2, 4 or 8) one of theirs spans."""
 
     levels: dict[int, Floats]
 
     @classmethod
-    def of(cls, picture: Floats) -> "Pyramid":
-        levels = {1: picture}
+    def of(cls, image: Floats) -> "Pyramid":
+        levels = {1: image}
         while (shrink := max(levels)) < COARSEST:
             levels[2 * shrink] = np.asarray(cv2.resize(levels[shrink], None, None, 0.5, 0.5, cv2.INTER_AREA))
         return cls(levels)

@@ -32,8 +32,8 @@ def form_findings(regions: Sequence[Region], probabilities: Floats, settings: Fi
         return Prediction(0.0)
     shape = tuple(max(region.window[axis].stop for region in regions) for axis in (0, 1))
     heat = sum_over_scales(regions, probabilities, shape)
-    warmth = np.array([heat[region.window][region.mask].mean() for region in regions])
-    scores = (1 - settings.heat_weight) * probabilities + settings.heat_weight * np.minimum(warmth / FULL_HEAT, 1)
+    mean_heat = np.array([heat[region.window][region.mask].mean() for region in regions])
+    scores = (1 - settings.heat_weight) * probabilities + settings.heat_weight * np.minimum(mean_heat / FULL_HEAT, 1)
 
     owners, areas, findings = np.zeros(shape, np.uint8), [1], []
     for index in np.argsort(-scores, kind="stable").tolist():

@@ -14,23 +14,23 @@ SIZES = np.array([0.25, 0.5, 1, 1.5, 2.5])
 """Areas, as multiples of the region's, at which the depth of nesting is read."""
 
 
-def contour_areas(picture: Floats, summit: tuple[int, int]) -> Floats:
-    """The area inside the contour around the summit (x, y) at each drop; infinite once it leaves the picture."""
-    rows, columns = picture.shape
+def contour_areas(image: Floats, summit: tuple[int, int]) -> Floats:
+    """The area inside the contour around the summit (x, y) at each drop; infinite once it leaves the image."""
+    rows, columns = image.shape
     areas = np.full(len(DROPS), np.inf)
     flags = 4 | cv2.FLOODFILL_FIXED_RANGE | cv2.FLOODFILL_MASK_ONLY
     for index, drop in enumerate(DROPS.tolist()):
         filled = np.zeros((rows + 2, columns + 2), np.uint8)
-        area, _, _, (left, top, width, height) = cv2.floodFill(picture, filled, summit, (0,), (drop,), (9,), flags)
+        area, _, _, (left, top, width, height) = cv2.floodFill(image, filled, summit, (0,), (drop,), (9,), flags)
         if min(left, top) == 0 or left + width == columns or top + height == rows:
             break
         areas[index] = area
     return areas
 
 
-def isocontour_features(picture: Floats, region: Mask) -> dict[str, float]:
-    x, y = cv2.minMaxLoc(picture, region.view(np.uint8))[3]
-    areas = contour_areas(picture, (x, y)) / np.count_nonzero(region)
+def isocontour_features(image: Floats, region: Mask) -> dict[str, float]:
+    x, y = cv2.minMaxLoc(image, region.view(np.uint8))[3]
+    areas = contour_areas(image, (x, y)) / np.count_nonzero(region)
     closed = np.isfinite(areas)
     sizes = np.log(np.where(closed, areas, 8) + 0.01)
     depths = np.sqrt(np.interp(np.log(SIZES), sizes, DROPS))

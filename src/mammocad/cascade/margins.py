@@ -20,8 +20,8 @@ _COS, _SIN = np.cos(_ANGLES).astype(np.float32), np.sin(_ANGLES).astype(np.float
 _RADII = np.arange(STEPS, dtype=np.float32) / EDGE
 
 
-def margin_features(picture: Floats, x: float, y: float, radius: float) -> dict[str, float]:
-    """Of the region with this centre and equivalent radius, in the picture's pixels."""
+def margin_features(image: Floats, x: float, y: float, radius: float) -> dict[str, float]:
+    """Of the region with this centre and equivalent radius, in the image's pixels."""
     map_x, map_y = x + radius * _RADII * _COS, y + radius * _RADII * _SIN
 
     def along_rays(values: Floats) -> Floats:
@@ -32,7 +32,7 @@ def margin_features(picture: Floats, x: float, y: float, radius: float) -> dict[
     def add(name: str, parts: Iterable[str], values: Floats) -> None:
         features.update(zip((f"{name}_{part}" for part in parts), values.tolist(), strict=True))
 
-    rays = along_rays(picture)
+    rays = along_rays(image)
     bands = rays @ _BAND_MEANS
     body = float(bands[:, :2].mean())
     spread = float(rays[:, EDGE + 3 :].std()) + 0.005
@@ -44,7 +44,7 @@ def margin_features(picture: Floats, x: float, y: float, radius: float) -> dict[
     add("salience", QUANTILES, np.arcsinh(contrast / spread))
 
     for name, sigma in (("fine", 0.7), ("coarse", 2.0)):
-        smooth = cv2.GaussianBlur(picture, (0, 0), sigma)
+        smooth = cv2.GaussianBlur(image, (0, 0), sigma)
         across, down = (along_rays(np.asarray(cv2.Sobel(smooth, -1, dx, 1 - dx, scale=radius / 8))) for dx in (1, 0))
         inward = -(across * _COS + down * _SIN)
         steepness = np.sqrt(across * across + down * down) + 1e-3

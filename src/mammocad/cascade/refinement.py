@@ -1,4 +1,4 @@
-"""The costly second look at a candidate that enters the last stage: its true outline, and features of that."""
+"""The costly second analysis of a candidate that enters the last stage: its true outline, and features of that."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -48,7 +48,7 @@ class Region:
 
 @dataclass(frozen=True, slots=True)
 class Circle:
-    """A region's centroid and the radius of a circle of its area, in working pixels from the picture's corner."""
+    """A region's centroid and the radius of a circle of its area, in working pixels from the image's corner."""
 
     x: float
     y: float
@@ -70,11 +70,9 @@ class Circle:
         x, y = (centre / shrink - 0.5 - MIDDLE * zoom for centre in (self.x, self.y))
         return np.array([[zoom, 0, x], [0, zoom, y]])
 
-    def cut(self, picture: Floats | Integers, shrink: int) -> Floats:
+    def cut(self, image: Floats | Integers, shrink: int) -> Floats:
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        return np.asarray(
-            cv2.warpAffine(picture, self.patch_to(shrink), (SIDE, SIDE), None, flags, cv2.BORDER_REPLICATE)
-        )
+        return np.asarray(cv2.warpAffine(image, self.patch_to(shrink), (SIDE, SIDE), None, flags, cv2.BORDER_REPLICATE))
 
     def patch(self, breast: Breast) -> Floats:
         shrink = max(level for level in breast.plain.levels if level <= max(1.4 * self.pixel, 1))

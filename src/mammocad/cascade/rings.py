@@ -6,24 +6,24 @@ from numba import njit
 from mammocad.core.arrays import Floats, Integers, Mask
 
 
-def zone_means(labels: Integers, inside: Mask, pictures: Floats, radius: float) -> tuple[Floats, ...]:
-    """Whole, core, rim and ring, each as regions × pictures, for pictures stacked as rows × columns × pictures.
+def zone_means(labels: Integers, inside: Mask, images: Floats, radius: float) -> tuple[Floats, ...]:
+    """Whole, core, rim and ring, each as regions × images, for images stacked as rows × columns × images.
 
     The core is the region eroded by a disc, and the ring is what its dilation adds inside the breast. An empty zone
     takes the mean of the whole region.
     """
     reach = int(radius)
     half_widths = np.sqrt(radius**2 - np.arange(-reach, reach + 1) ** 2).astype(np.int64)
-    sums, areas = _zone_sums(labels, int(labels.max()), inside, pictures, half_widths)
+    sums, areas = _zone_sums(labels, int(labels.max()), inside, images, half_widths)
     whole = sums[:2].sum(axis=0) / areas[:2].sum(axis=0)
     return whole, *np.where(areas > 0, sums / np.maximum(areas, 1), whole)
 
 
 @njit(cache=True, nogil=True)
 def _zone_sums(
-    labels: Integers, count: int, inside: Mask, pictures: Floats, half_widths: Integers
+    labels: Integers, count: int, inside: Mask, images: Floats, half_widths: Integers
 ) -> tuple[Floats, Floats]:
-    rows, columns, depth = pictures.shape
+    rows, columns, depth = images.shape
     reach = len(half_widths) // 2
     sums, areas = np.zeros((3, count + 1, depth)), np.zeros((3, count + 1, 1))
     run_ends = np.full((rows, columns), columns, np.int32)
@@ -50,6 +50,6 @@ def _zone_sums(
                 if label:
                     zone = 2 if label != labels[y, x] else int(found > 1)
                     areas[zone, label, 0] += 1
-                    for picture in range(depth):
-                        sums[zone, label, picture] += pictures[y, x, picture]
+                    for image in range(depth):
+                        sums[zone, label, image] += images[y, x, image]
     return sums[:, 1:], areas[:, 1:]

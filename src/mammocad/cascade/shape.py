@@ -1,4 +1,4 @@
-"""The paper's shape features, for all regions of a label picture."""
+"""The paper's shape features, for all regions of a label image."""
 
 import cv2
 import numpy as np

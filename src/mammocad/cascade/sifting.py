@@ -2,7 +2,7 @@
 
     sifted = mean over θ of open(f − open(f, line(long, θ)), line(short, θ))
 
-The picture is sheared so that the lines of one direction become columns, where van Herk's running minimum costs three
+The image is sheared so that the lines of one direction become columns, where van Herk's running minimum costs three
 comparisons a pixel whatever the length, and whole rows go through the processor's vector unit at once.
 """
 
@@ -16,12 +16,12 @@ from mammocad.core.arrays import Floats, Integers
 WHITE = 65535
 
 
-def sift(picture: Floats, short: float, long: float, angles: int) -> tuple[Floats, Floats]:
-    """The mean and the least response over the directions, for a picture from 0 to 1 and lengths in its pixels.
+def sift(image: Floats, short: float, long: float, angles: int) -> tuple[Floats, Floats]:
+    """The mean and the least response over the directions, for an image from 0 to 1 and lengths in its pixels.
 
     A round mass answers in every direction and a vessel in few, which the least response tells apart.
     """
-    levels = np.rint(picture * WHITE).astype(np.uint16)
+    levels = np.rint(image * WHITE).astype(np.uint16)
     totals, leasts = [], []
     for transposed, source in enumerate((levels, np.ascontiguousarray(levels.T))):
         total, least = np.zeros(source.shape, np.uint32), np.full(source.shape, WHITE, np.uint16)
@@ -42,9 +42,9 @@ def sift(picture: Floats, short: float, long: float, angles: int) -> tuple[Float
 
 @njit(cache=True, nogil=True)
 def _sift_direction(
-    picture: Integers, shifts: Integers, short_reach: int, long_reach: int, total: Integers, least: Integers
+    image: Integers, shifts: Integers, short_reach: int, long_reach: int, total: Integers, least: Integers
 ) -> None:
-    rows, columns = picture.shape
+    rows, columns = image.shape
     # Rows of white above and below let every line run past the border, where nothing stops it.
     buffers = np.empty((3, rows + 2 * long_reach, columns + max(shifts[0], shifts[-1])), np.uint16)
     sheared, forward, backward = buffers[0], buffers[1], buffers[2]
@@ -57,7 +57,7 @@ def _sift_direction(
             _running_minima(sheared, 2 * reach + 1, forward, backward)
         for y in range(rows):
             row, start = y + long_reach, shifts[y]
-            source, target = picture[y], sheared[row, start : start + columns]
+            source, target = image[y], sheared[row, start : start + columns]
             above, below = backward[row - reach, start : start + columns], forward[row + reach, start : start + columns]
             if step == 0:
                 for x in range(columns):
@@ -79,16 +79,16 @@ def _sift_direction(
 
 
 @njit(cache=True, nogil=True)
-def _running_minima(picture: Integers, block: int, forward: Integers, backward: Integers) -> None:
+def _running_minima(image: Integers, block: int, forward: Integers, backward: Integers) -> None:
     """Down each column, the minimum since the start of the block of rows, and until its end."""
-    rows, columns = picture.shape
+    rows, columns = image.shape
     for y in range(rows):
-        source, target = picture[y], forward[y]
+        source, target = image[y], forward[y]
         before = forward[y - 1] if y % block else source
         for x in range(columns):
             target[x] = min(source[x], before[x])
     for y in range(rows - 1, -1, -1):
-        source, target = picture[y], backward[y]
+        source, target = image[y], backward[y]
         after = backward[y + 1] if (y + 1) % block and y + 1 < rows else source
         for x in range(columns):
             target[x] = min(source[x], after[x])

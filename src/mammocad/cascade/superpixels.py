@@ -1,4 +1,4 @@
-"""SLIC superpixels (Achanta et al. 2012) of a grey picture, and the pruning of dark ones."""
+"""SLIC superpixels (Achanta et al. 2012) of a grey image, and the pruning of dark ones."""
 
 import numpy as np
 from numba import njit
@@ -10,11 +10,11 @@ SMALLEST = 0.15
 """Fragments below this part of a seed's square are no candidates."""
 
 
-def slic(picture: Floats, step: float, compactness: float) -> Integers:
+def slic(image: Floats, step: float, compactness: float) -> Integers:
     """Each pixel's cluster by k-means on distance² = (Δvalue / compactness)² + (Δposition / step)²."""
-    ys, xs = (np.arange(min(step, side) / 2, side, step).astype(np.int64) for side in picture.shape)
+    ys, xs = (np.arange(min(step, side) / 2, side, step).astype(np.int64) for side in image.shape)
     y, x = (grid.ravel() for grid in np.meshgrid(ys, xs, indexing="ij"))
-    values = (picture * (step / compactness)).astype(np.float32)
+    values = (image * (step / compactness)).astype(np.float32)
     return _cluster(values, np.column_stack([y, x, values[y, x]]).astype(np.float32), round(2 * step))
 
 

@@ -1,4 +1,4 @@
-"""The paper's histogram and grey-level co-occurrence (GLCM) features, for all regions of a label picture."""
+"""The paper's histogram and grey-level co-occurrence (GLCM) features, for all regions of a label image."""
 
 import numpy as np
 from numba import njit
@@ -9,13 +9,13 @@ LEVELS = 32
 TINY = 1e-6
 
 
-def quantise(picture: Floats) -> Integers:
-    return np.minimum(picture * LEVELS, LEVELS - 1).astype(np.uint8)
+def quantise(image: Floats) -> Integers:
+    return np.minimum(image * LEVELS, LEVELS - 1).astype(np.uint8)
 
 
-def histogram_features(labels: Integers, picture: Floats) -> dict[str, Floats]:
-    """Of a picture from 0 to 1. Smoothness is 1 − 1 / (1 + variance) in grey levels, and uniformity is Σp²."""
-    sums, counts = _histograms(labels, int(labels.max()), picture, quantise(picture))
+def histogram_features(labels: Integers, image: Floats) -> dict[str, Floats]:
+    """Of an image from 0 to 1. Smoothness is 1 − 1 / (1 + variance) in grey levels, and uniformity is Σp²."""
+    sums, counts = _histograms(labels, int(labels.max()), image, quantise(image))
     area = counts.sum(axis=1)
     mean, square, cube, fourth = (sums / area[:, None]).T
     variance = np.maximum(square - mean**2, TINY)
@@ -30,9 +30,9 @@ def histogram_features(labels: Integers, picture: Floats) -> dict[str, Floats]:
     }
 
 
-def glcm_features(labels: Integers, picture: Floats, distance: int) -> dict[str, Floats]:
+def glcm_features(labels: Integers, image: Floats, distance: int) -> dict[str, Floats]:
     """Of one symmetric matrix a region, which counts its horizontal and vertical pairs."""
-    sums = _cooccurrence(labels, int(labels.max()), quantise(picture), distance)
+    sums = _cooccurrence(labels, int(labels.max()), quantise(image), distance)
     pairs = np.maximum(sums[:, 0], 1)
     mean, square, contrast, dissimilarity, homogeneity, squared_counts = (sums[:, 1:] / pairs[:, None]).T
     variance = square - mean**2
@@ -48,7 +48,7 @@ def glcm_features(labels: Integers, picture: Floats, distance: int) -> dict[str,
 
 
 @njit(cache=True, nogil=True)
-def _histograms(labels: Integers, count: int, picture: Floats, levels: Integers) -> tuple[Floats, Floats]:
+def _histograms(labels: Integers, count: int, image: Floats, levels: Integers) -> tuple[Floats, Floats]:
     sums, counts = np.zeros((count, 4)), np.zeros((count, LEVELS))
     for y in range(labels.shape[0]):
         for x in range(labels.shape[1]):
@@ -57,7 +57,7 @@ def _histograms(labels: Integers, count: int, picture: Floats, levels: Integers)
                 counts[k, levels[y, x]] += 1
                 power = 1.0
                 for order in range(4):
-                    power *= picture[y, x]
+                    power *= image[y, x]
                     sums[k, order] += power
     return sums, counts
 

@@ -18,7 +18,7 @@ from mammocad.networks.pretrained import local_weights_sha256
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class AblationRow:
     network: str
     pretraining: str
     augmentation: str
@@ -32,11 +32,11 @@ class Row:
 
 MULTI_SCALE, INCEPTION = "Multi-scale CNN", "InceptionV3"
 ROWS = (
-    Row(MULTI_SCALE, "lesions", "size and flips", 0.92),
-    Row(MULTI_SCALE, "lesions", "flips", 0.89),
-    Row(MULTI_SCALE, "none", "flips", 0.65),
-    Row(INCEPTION, "ImageNet", "flips", 0.77),
-    Row(INCEPTION, "none", "flips", 0.59),
+    AblationRow(MULTI_SCALE, "lesions", "size and flips", 0.92),
+    AblationRow(MULTI_SCALE, "lesions", "flips", 0.89),
+    AblationRow(MULTI_SCALE, "none", "flips", 0.65),
+    AblationRow(INCEPTION, "ImageNet", "flips", 0.77),
+    AblationRow(INCEPTION, "none", "flips", 0.59),
 )
 
 
@@ -44,7 +44,7 @@ ROWS = (
 class RowFamily(Family):
     """The curriculum's family, changed as one row says."""
 
-    row: Row
+    row: AblationRow
     imagenet: str
     """Where InceptionV3's ImageNet weights come from."""
 
@@ -52,13 +52,13 @@ class RowFamily(Family):
     def weights(self) -> str:
         return self.imagenet if self.row.pretraining == "ImageNet" else "none"
 
-    def settings(self, overrides: Overrides) -> Any:
+    def settings(self, overrides: Overrides, samples: Sequence[Sample] = ()) -> Any:
         size, lesions = "size" in self.row.augmentation, self.row.pretraining == "lesions"
-        return super().settings({**overrides, "size_augmentation": size, "lesion_pretraining": lesions})
+        return super().settings({**overrides, "size_augmentation": size, "lesion_pretraining": lesions}, samples)
 
-    def sections(self, overrides: Overrides) -> Overrides:
+    def sections(self, overrides: Overrides, samples: Sequence[Sample] = ()) -> Overrides:
         code = code_fingerprint("networks.curriculum.inception")
-        return super().sections(overrides) | {"row": [self.row.name, code, local_weights_sha256(self.weights)]}
+        return super().sections(overrides, samples) | {"row": [self.row.name, code, local_weights_sha256(self.weights)]}
 
     def trainer(self, overrides: Overrides, checkpoints: Path | None = None) -> Trainer[Any]:
         if self.row.network == MULTI_SCALE:

@@ -27,6 +27,8 @@ class CrossValidation:
     weights: Path
     """The refit's, inside the scratch folder."""
     training_cases: list[Case]
+    settings: Overrides
+    """The refit's sections of params.yaml, after tuning and with a preset's values filled in."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +73,17 @@ def cross_validate(
     scratch: Path,
     progress: Progress = silent,
 ) -> CrossValidation:
-    """Fit every part with the settings of its own search. Fits that `scratch` holds already are not repeated."""
+    """Fit every part, and predict its test patients.
+
+    Parameters
+    ----------
+    parts : sequence of Part
+        The folds, and the refit.
+    tuned : mapping
+        By a part's name, the values that its own search chose.
+    scratch : Path
+        Keeps finished fits, which are not repeated while their code, settings, images and truth stand.
+    """
     fits, jobs, refit_name = _plan(family, samples, parts, tuned, scratch)
     for stale in set(scratch.glob("*")) - {fit.folder for fit in jobs.values()}:
         shutil.rmtree(stale)
@@ -89,6 +101,7 @@ def cross_validate(
         notes=tuple({re.sub(r"\d+", "", note): note for log in logs.values() for note in log.notes}.values()),
         weights=jobs[refit_name].folder / WEIGHTS,
         training_cases=[sample.case for sample in jobs[refit_name].training],
+        settings=family.sections(jobs[refit_name].overrides, jobs[refit_name].training),
     )
 
 
@@ -115,7 +128,8 @@ def _plan(
     for part in parts:
         overrides = tuned.get(part.name, {})
         training, test = select(samples, part.training), select(samples, part.test)
-        key = digest(code, json.dumps(family.sections(overrides)), samples_hash(training), samples_hash(test))
+        settings = json.dumps(family.sections(overrides, training))
+        key = digest(code, settings, samples_hash(training), samples_hash(test))
         fits[part.name] = _Fit(family, overrides, training, test, scratch / key)
 
     # A single split's fold is its refit. Otherwise the refit is the longest job, so it starts first.

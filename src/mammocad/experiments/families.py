@@ -1,16 +1,20 @@
 """A model's trainer by its name. Only the family that is asked for is imported."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pydantic import JsonValue
+from pydantic import JsonValue, ValidationError
 
-from mammocad.core.fingerprint import PACKAGE, source_files
+from mammocad.core.errors import UserError
+from mammocad.core.fingerprint import code_fingerprint
+from mammocad.core.mammogram import Sample
 from mammocad.core.model import ModelName, Trainer
 from mammocad.core.parallel import worker_count
-from mammocad.core.settings.params import Params, overridden
-from mammocad.core.storage import digest, file_digest
+from mammocad.core.settings.params import Params, describe, overridden
+from mammocad.core.settings.presets import PresetSettings
+from mammocad.core.storage import digest
 from mammocad.networks.pretrained import local_weights_sha256
 
 Overrides = dict[str, JsonValue]
@@ -21,24 +25,33 @@ TRAINING_MODULES = {
     "curriculum": "networks.curriculum.training",
     "dense": "networks.dense.training",
 }
+FAMILY_CODE = ("cascade", "networks", *(f"core.settings.{name}" for name in (*TRAINING_MODULES, "networks", "patches")))
+"""Tuning and training import every family but run one, whose own part of this is reached from its trainer."""
 
 
 @dataclass(frozen=True)
 class Family:
+    """One model of a study. `cache` is the folder of its candidates or its patch table."""
+
     name: ModelName
     params: Params
     cache: Path
 
-    def settings(self, overrides: Overrides) -> Any:
-        return overridden(getattr(self.params, self.name), overrides)
+    def settings(self, overrides: Overrides, samples: Sequence[Sample] = ()) -> Any:
+        """The model's section with a trial's values. Given the samples to train on, a preset fills in the rest."""
+        try:
+            settings = overridden(getattr(self.params, self.name), overrides)
+            return settings.resolved(samples) if samples and isinstance(settings, PresetSettings) else settings
+        except ValidationError as error:
+            raise UserError(f"params.yaml: {self.name}: {describe(error)}") from None
 
-    def sections(self, overrides: Overrides) -> dict[str, JsonValue]:
-        """The parts of params.yaml that decide what this model learns from prepared images.
+    def sections(self, overrides: Overrides, samples: Sequence[Sample] = ()) -> dict[str, JsonValue]:
+        """The parts of params.yaml that decide what this model learns from prepared images, as `settings` gives them.
 
         Starting weights that come from a folder add their hash, as `weights_sha256`.
         """
         cache = "candidates" if self.name == "cascade" else "patches"
-        settings = self.settings(overrides)
+        settings = self.settings(overrides, samples)
         sha256 = local_weights_sha256(getattr(settings, "weights", "none"))
         return {
             "seed": self.params.seed,
@@ -48,6 +61,7 @@ class Family:
         }
 
     def trainer(self, overrides: Overrides, checkpoints: Path | None = None) -> Trainer[Any]:
+        """The trainer for a trial's values. A network saves its state in `checkpoints`, and resumes from there."""
         settings = self.settings(overrides)
         match self.name:
             case "cascade":
@@ -88,6 +102,4 @@ def external_inputs_digest(model: ModelName, params: Params) -> str:
 
 def family_fingerprint(model: ModelName, *modules: str) -> str:
     """A hash of the code that these modules run for one model. They import every family, but run only this one."""
-    families = (PACKAGE / "cascade", PACKAGE / "networks")
-    shared = [path for path in source_files(*modules) if not any(map(path.is_relative_to, families))]
-    return digest(*map(file_digest, sorted({*shared, *source_files(TRAINING_MODULES[model])})))
+    return digest(code_fingerprint(*modules, without=FAMILY_CODE), code_fingerprint(TRAINING_MODULES[model]))

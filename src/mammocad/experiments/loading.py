@@ -6,6 +6,7 @@ from mammocad.core.model import Model, ModelName
 
 
 def load_model(name: ModelName, weights_folder: Path) -> Model:
+    """The model that `Model.save` wrote to `weights_folder`."""
     match name:
         case "cascade":
             from mammocad.cascade.model import load as load_cascade

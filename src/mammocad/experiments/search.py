@@ -3,7 +3,8 @@
 import os
 import socket
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
@@ -42,8 +43,18 @@ class Plan:
         return self.trials + self.quick_trials
 
 
-def open_storage(url: str) -> optuna.storages.RDBStorage:
+@contextmanager
+def _quiet_optuna() -> Iterator[None]:
+    before = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.WARNING)
+    try:
+        yield
+    finally:
+        optuna.logging.set_verbosity(before)
+
+
+def open_storage(url: str) -> optuna.storages.RDBStorage:
+    """Connect to Optuna's database, making its tables if need be."""
     patience = {"connect_args": {"timeout": 60}} if url.startswith("sqlite") else {}
     try:
         return optuna.storages.RDBStorage(url, engine_kwargs=patience)
@@ -51,6 +62,7 @@ def open_storage(url: str) -> optuna.storages.RDBStorage:
         raise UserError(f"the database for the trials needs its driver: {error.__cause__ or error}") from None
 
 
+@_quiet_optuna()
 def run_search(
     url: str, key: str, plan: Plan, values: Callable[[Settings], Iterable[float | None]], progress: Progress = silent
 ) -> list[Trial]:
@@ -104,7 +116,11 @@ def _propose(study: optuna.Study, trial: optuna.Trial, plan: Plan, finished: lis
 
 
 def _is_running(trial: FrozenTrial) -> bool:
-    """False for the trials of a killed process on this host, which stay marked as running."""
+    """False for the trials of a killed process on this host, which stay marked as running.
+
+    Optuna's heartbeat serves `Study.optimize` alone, and finds such a trial only after a grace period. A search
+    resumed within it would count the trial, and so propose other settings than a whole one.
+    """
     if trial.state != TrialState.RUNNING:
         return False
     if "worker" not in trial.user_attrs:

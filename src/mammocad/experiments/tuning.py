@@ -37,7 +37,8 @@ class _Search:
         """All that decides a trial's value. A search without quick trials can be extended by raising its trials."""
         family, plan = self.family, self.plan
         search = family.params.tune.of(family.name).model_dump(mode="json", include={"metric", "space"})
-        settings = [family.sections({}), search, family.params.evaluate.min_dice, plan.quick_trials and plan.trials]
+        sections = family.sections({}, self.folds[0][0])
+        settings = [sections, search, family.params.evaluate.min_dice, plan.quick_trials and plan.trials]
         data = (samples_hash(samples) for fold in self.folds for samples in fold)
         code = family_fingerprint(family.name, "experiments.tuning")
         weights = external_inputs_digest(family.name, family.params)
@@ -57,7 +58,17 @@ def tune(
     log: Callable[[Sequence[Trial]], None],
     progress: Progress = silent,
 ) -> Tuned:
-    """`storage` is a database URL. `log` is given each search's new trials as soon as the search ends."""
+    """Search for settings within each part's training patients (nested cross-validation).
+
+    Parameters
+    ----------
+    storage : str
+        The URL of Optuna's database. Trials that it holds are not repeated.
+    scratch : Path
+        A folder through which workers report progress.
+    log : callable
+        Is given each search's new trials as soon as the search ends.
+    """
     searches: dict[str, _Search] = {}
     notes = []
     for part in parts:

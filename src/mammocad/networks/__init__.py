@@ -1,1 +1,1 @@
-"""The curriculum and dense networks. They run from arrays alone."""
+"""The networks, and what they share: inputs, patches, backbones and the training loop. They run from arrays alone."""

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import torch
 
-from mammocad.networks.cutting import Arrays, Tensors
+from mammocad.networks.extraction import Arrays, Tensors
 
 Shapes = tuple[tuple[int, ...], ...]
 EAGER_RUNS = 2

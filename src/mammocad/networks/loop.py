@@ -15,11 +15,10 @@ from mammocad.core.model import CurvePoint
 from mammocad.core.progress import Progress, silent
 from mammocad.networks.checkpoints import Checkpoints
 from mammocad.networks.cuda_graphs import GraphedStep
-from mammocad.networks.cutting import Arrays, Tensors
 from mammocad.networks.devices import best_device, keep_freed_memory
+from mammocad.networks.extraction import Arrays, Tensors
 
 CURVE_POINTS = 20
-WARM_UP = 0.1
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,13 +28,16 @@ class Optimisation:
     method: Literal["rmsprop", "adamw"]
     steps: int
     learning_rate: float
+    warm_up: float
     weight_decay: float = 0.0
 
     def rate_at(self, step: int) -> float:
+        """The learning rate of a step. Unlike torch's schedulers this has no state, so a checkpoint needs none."""
         if self.method == "rmsprop":
             return self.learning_rate
         done = (step + 0.5) / self.steps
-        return self.learning_rate * min(done / WARM_UP, np.cos(np.pi / 2 * (done - WARM_UP) / (1 - WARM_UP)) ** 2)
+        decay = np.cos(np.pi / 2 * (done - self.warm_up) / (1 - self.warm_up)) ** 2
+        return self.learning_rate * min(done / self.warm_up, decay)
 
     def optimiser(self, network: nn.Module, device: torch.device) -> torch.optim.Optimizer:
         # A captured step reads its rate from a tensor.
@@ -76,6 +78,7 @@ class Loop:
         return cls(seed, best_device(), Checkpoints(checkpoints), progress)
 
     def generator(self, name: str, step: int = 0) -> np.random.Generator:
+        """Random numbers that depend on the seed, this name and this step alone."""
         return np.random.default_rng([self.seed % 2**32, zlib.crc32(name.encode()), step])
 
     def run(self, network: nn.Module, phase: Phase, start: int = 0, stop: int | None = None) -> None:

@@ -17,20 +17,19 @@ from mammocad.core.mammogram import Mammogram, Sample
 from mammocad.core.parallel import parallel_map
 from mammocad.core.progress import Progress, silent
 from mammocad.core.records import FINDING_KINDS
-from mammocad.core.settings.networks import PatchSettings
+from mammocad.core.settings.patches import PatchSettings
 from mammocad.core.storage import atomic, digest, file_digest
 from mammocad.imaging.geometry import rasterise, resample
 from mammocad.networks.labels import SEEN_BY, is_malignant, is_target
 
 TABLE = "patches.parquet"
-GRID_MM = 0.56
 FAR_MM = 1000.0
 IMAGES_AT_ONCE = 256
 """The table is written in groups of this many images, so memory does not grow with their number."""
 SCHEMA = pa.schema(
     {"role": pa.string(), "malignant": pa.bool_()}
     | dict.fromkeys(["x", "y", *(f"{kind}_mm" for kind in FINDING_KINDS)], pa.float32())
-    | dict.fromkeys(["key", "recipe"], pa.string())
+    | dict.fromkeys(["key", "version"], pa.string())
 )
 
 
@@ -43,10 +42,10 @@ def build_patch_table(
     samples: Sequence[Sample], settings: PatchSettings, folder: Path, progress: Progress = silent
 ) -> None:
     """Write a row for each position, keeping the rows of images that have not changed."""
-    recipe = digest(settings.model_dump_json(), code_fingerprint("networks.patch_table"))
+    version = digest(settings.model_dump_json(), code_fingerprint("networks.patch_table"))
     wanted = {row_key(sample): sample for sample in samples}
     keys, path = sorted(wanted), folder / TABLE
-    kept = _keys(path, recipe) if path.exists() else set()
+    kept = _keys(path, version) if path.exists() else set()
     missing = [wanted[key] for key in keys if key not in kept]
     new = parallel_map(partial(image_rows, settings=settings), missing, "patches", progress, prefer="threads")
     with atomic(path) as file, pq.ParquetWriter(file, SCHEMA) as writer:
@@ -57,7 +56,7 @@ def build_patch_table(
                 parts.append(
                     pd.read_parquet(path, filters=[("key", ">=", old[0]), ("key", "<=", old[-1]), ("key", "in", old)])
                 )
-            table = pd.concat(parts).assign(recipe=recipe).sort_values("key", kind="stable")
+            table = pd.concat(parts).assign(version=version).sort_values("key", kind="stable")
             writer.write_table(pa.Table.from_pandas(table, SCHEMA, preserve_index=False))
         next(new, None)  # Lets it report the last image.
 
@@ -65,7 +64,7 @@ def build_patch_table(
 def read_patch_table(folder: Path, samples: Sequence[Sample]) -> pd.DataFrame:
     """The rows of these samples alone, with `image` as an index into them."""
     wanted = [row_key(sample) for sample in samples]
-    table = _read(folder / TABLE, [name for name in SCHEMA.names if name != "recipe"])
+    table = _read(folder / TABLE, [name for name in SCHEMA.names if name != "version"])
     keys = table["key"].cat
     images = pd.DataFrame({"key": keys.categories.get_indexer(pd.Index(wanted)), "image": range(len(samples))})
     if (images["key"] < 0).any():
@@ -73,14 +72,14 @@ def read_patch_table(folder: Path, samples: Sequence[Sample]) -> pd.DataFrame:
     return images.merge(table.assign(key=keys.codes), on="key").drop(columns="key")
 
 
-def _keys(path: Path, recipe: str) -> set[str]:
-    labels = _read(path, ["key", "recipe"])
-    return set(labels["key"][labels["recipe"] == recipe].unique())
+def _keys(path: Path, version: str) -> set[str]:
+    labels = _read(path, ["key", "version"])
+    return set(labels["key"][labels["version"] == version].unique())
 
 
 def _read(path: Path, columns: list[str]) -> pd.DataFrame:
     """As categories: as texts, these columns would take five times the memory of a row's numbers."""
-    return pd.read_parquet(path, columns=columns, read_dictionary=["role", "key", "recipe"])
+    return pd.read_parquet(path, columns=columns, read_dictionary=["role", "key", "version"])
 
 
 def otsu_mask(mammogram: Mammogram) -> NDArray[np.bool_]:
@@ -93,10 +92,15 @@ def otsu_mask(mammogram: Mammogram) -> NDArray[np.bool_]:
 
 
 def image_rows(sample: Sample, settings: PatchSettings) -> pd.DataFrame:
-    """`role` is tissue or a lesion's kind. `<kind>_mm` is the way to the nearest mark that shows at that scale."""
-    grid = resample(sample.load(), GRID_MM)
+    """One image's positions, a row each.
+
+    `x` and `y` are in mm, `role` is tissue or a lesion's kind, and `<kind>_mm` is the distance to the nearest mark
+    that shows at that scale.
+    """
+    grid = resample(sample.load(), settings.grid_mm)
     # Not seeded by the row's key, or any edit to the imaging code would move every position.
-    generator = np.random.default_rng(int(digest(sample.case.content or file_digest(sample.pixels_path)), 16))
+    content = sample.case.content or file_digest(sample.pixels_path)
+    generator = np.random.default_rng(int(digest(content), 16) + settings.seed)
     lesions = sample.case.lesions
     masks = [rasterise(lesion.outline, grid.frame, grid.pixels.shape) for lesion in lesions]
     distances = {}
@@ -109,7 +113,7 @@ def image_rows(sample: Sample, settings: PatchSettings) -> pd.DataFrame:
     def positions(mask: NDArray[np.bool_], count: int, role: str, malignant: bool) -> pd.DataFrame:
         rows, columns = generator.choice(np.argwhere(mask), count).T
         lengths = {"x": columns + 0.5, "y": rows + 0.5} | {name: far[rows, columns] for name, far in distances.items()}
-        in_mm = {name: (length * GRID_MM).astype(np.float32) for name, length in lengths.items()}
+        in_mm = {name: (length * settings.grid_mm).astype(np.float32) for name, length in lengths.items()}
         return pd.DataFrame({"role": role, "malignant": malignant, **in_mm})
 
     parts = [positions(otsu_mask(grid), settings.per_image, "tissue", False)]

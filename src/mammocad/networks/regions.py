@@ -11,7 +11,6 @@ from mammocad.core.mammogram import Frame
 from mammocad.core.records import Finding, FindingKind
 from mammocad.imaging.geometry import trace
 
-MOST_FINDINGS = 12
 MOST_PEAKS = 60
 
 
@@ -20,10 +19,23 @@ def best_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
 
 
 def findings_from(
-    heat: Floats, frame: Frame, kind: FindingKind, level: float, malignancy: Floats | None = None
+    heat: Floats, frame: Frame, kind: FindingKind, level: float, limit: int, malignancy: Floats | None = None
 ) -> list[Finding]:
-    """Each peak's region above `level` times its height, best first. A peak whose region meets a better one's is
-    that one's shoulder, and no finding. `malignancy` holds logits, which each region averages."""
+    """Outline a heat map's peaks, best first.
+
+    A peak whose region meets a better one's is that one's shoulder, and no finding.
+
+    Parameters
+    ----------
+    heat : (rows, columns)
+        From 0 to 1. `frame` maps it to the file.
+    level : float
+        A region is what lies around its peak above this share of its height.
+    limit : int
+        The most findings.
+    malignancy : (rows, columns), optional
+        Logits, which each region averages.
+    """
     rows, columns = np.nonzero((heat >= cv2.dilate(heat, np.ones((3, 3), np.uint8))) & (heat > 0))
     taken = np.zeros(heat.shape, np.bool_)
     findings: list[Finding] = []
@@ -40,6 +52,6 @@ def findings_from(
             outline = trace(region, frame, (left, top))
             findings.append(Finding(kind, float(heat[y, x]), outline, malignancy=malignant))
         taken[box] |= region
-        if len(findings) == MOST_FINDINGS:
+        if len(findings) == limit:
             break
     return findings

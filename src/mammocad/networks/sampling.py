@@ -13,12 +13,11 @@ from mammocad.core.mammogram import Sample
 from mammocad.core.records import FindingKind, Lesion
 from mammocad.imaging.geometry import SUBPIXEL_BITS
 
-JITTER = 0.3
-"""How far from a patch's centre its position may fall, as a share of its side."""
-
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Positions:
+    """(N,) image indices, and (N, 2) centres in mm."""
+
     images: NDArray[np.int64]
     centres: Floats
 
@@ -48,17 +47,19 @@ def draw_positions(
 
 
 def unmarked_note(kind: FindingKind, synthetic: bool) -> str:
+    """The note for a scale that had no marks to learn from."""
     sources = "image labels" + " and synthetic clusters" * synthetic
     return f"No {kind} is marked, so that scale was trained from {sources}."
 
 
 def outline_mm(lesion: Lesion, sample: Sample) -> Floats:
+    """A lesion's outline as (K, 2) in mm from the prepared image's top left corner."""
     return (sample.frame.from_file(lesion.outline) + 0.5) * sample.pixel_mm
 
 
-def paint(canvas: NDArray[np.uint8], outline: Floats, patch_map: Floats, stride: float, value: int) -> None:
+def fill_outline(canvas: NDArray[np.uint8], outline: Floats, affine: Floats, stride: float, value: int) -> None:
     """Fill an outline given in mm on a canvas that has one pixel for `stride` of the patch's."""
-    (a, b, x), (c, d, y) = patch_map.tolist()
+    (a, b, x), (c, d, y) = affine.tolist()
     in_patch = (outline - (x, y)) @ np.array([[d, -c], [-b, a]]) / (a * d - b * c)
     points = np.rint(((in_patch + 0.5) / stride - 0.5) * 2**SUBPIXEL_BITS).astype(np.int32)
     cv2.fillPoly(canvas, [points], (value,), shift=SUBPIXEL_BITS)

@@ -45,12 +45,14 @@ class BestWeights:
     state: dict[str, Any] | None = None
 
     def check(self) -> None:
+        """Score the validation samples, and keep the weights if they are the best yet."""
         auc = breast_auc(self.samples, self.score_all(self.samples))
         self.loop.curves.append(CurvePoint("validation_auc", self.steps, auc))
         if auc >= self.auc:
             self.auc, self.state = auc, copy.deepcopy(self.network.state_dict())
 
     def train(self, phase: Phase, checks: int) -> None:
+        """Run the phase, with this many evenly spaced checks."""
         stops = np.unique(np.linspace(0, phase.optimisation.steps, checks + 1).astype(int)).tolist()
         for start, stop in pairwise(stops):
             self.loop.run(self.network, phase, start, stop)

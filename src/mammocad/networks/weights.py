@@ -18,11 +18,13 @@ WEIGHTS_FILE, CONFIG_FILE = "network.safetensors", "network.json"
 
 
 def save_tensors(tensors: Mapping[str, torch.Tensor], path: Path) -> None:
+    """Write a safetensors file, whole or not at all."""
     with atomic(path) as partial:
         partial.write_bytes(save({name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}))
 
 
 def placed(network: N, device: torch.device) -> N:
+    """The network on `device`, with channels last in memory."""
     return network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, JsonValue, model_validator
 
 from mammocad.core.settings.base import Section
+from mammocad.core.settings.fields import advanced
 
 Length = Annotated[float, Field(gt=0, le=200)]
 Positive = Annotated[float, Field(gt=0)]
@@ -15,27 +16,27 @@ class CandidateSettings(Section):
 
     pixel_mm: float = Field(0.28, ge=0.1, le=1)
     """Working size."""
-    clahe_clip: float = Field(1.0, gt=0, le=40)
+    clahe_clip: float = advanced(1.0, gt=0, le=40)
     """CLAHE's clipping limit."""
-    clahe_tiles: int = Field(4, ge=1, le=16)
+    clahe_tiles: int = advanced(4, ge=1, le=16)
     """CLAHE's tiles along each side."""
-    angles: int = Field(18, ge=2, le=90)
+    angles: int = advanced(18, ge=2, le=90)
     """Directions of the sifting lines."""
-    line_mm: tuple[Length, ...] = Field((4.8, 8.7, 17.6, 34.4, 68.6), min_length=2)
+    line_mm: tuple[Length, ...] = advanced((4.8, 8.7, 17.6, 34.4, 68.6), min_length=2)
     """Sifting lines, one more than the scales: a scale keeps what is wider than one and narrower than the next."""
-    shrink: tuple[Literal[1, 2, 4, 8], ...] = (2, 2, 4, 8)
+    shrink: tuple[Literal[1, 2, 4, 8], ...] = advanced((2, 2, 4, 8))
     """Working pixels to a pixel of the scale's own grid; 1 is the paper's, and much slower."""
-    superpixel_mm: tuple[Length, ...] = (6.3, 10.6, 19.0, 32.8)
+    superpixel_mm: tuple[Length, ...] = advanced((6.3, 10.6, 19.0, 32.8))
     """Distance between SLIC's seeds."""
-    compactness: tuple[Positive, ...] = (0.153, 0.153, 0.153, 0.122)
+    compactness: tuple[Positive, ...] = advanced((0.153, 0.153, 0.153, 0.122))
     """SLIC's compactness, on a sifted image that runs from 0 to 1."""
-    smoothing_mm: tuple[Length, ...] = (1.4, 1.4, 1.4, 5.6)
+    smoothing_mm: tuple[Length, ...] = advanced((1.4, 1.4, 1.4, 5.6))
     """Gaussian σ before SLIC."""
-    prune_mm2: tuple[Positive, ...] = (2.7, 5.5, 19.6, 78.4)
+    prune_mm2: tuple[Positive, ...] = advanced((2.7, 5.5, 19.6, 78.4))
     """A superpixel is kept if its area times its mean sifted value (0 to 1) is above this."""
-    ring_mm: tuple[Length, ...] = (1.3, 1.7, 3.5, 6.9)
+    ring_mm: tuple[Length, ...] = advanced((1.3, 1.7, 3.5, 6.9))
     """Width of the rim inside a candidate, and of the ring around it."""
-    texture_mm: Length = 1.4
+    texture_mm: Length = advanced(1.4)
     """Distance between the pixel pairs of the co-occurrence matrix."""
 
     @model_validator(mode="after")
@@ -57,14 +58,21 @@ class SvmSettings(Section):
     """The kernel's gamma times the number of features, which are standardised."""
 
 
+class LastSvmSettings(SvmSettings):
+    """The last stage's SVM."""
+
+    gamma: float = Field(0.25, gt=0, le=100)
+    """The kernel's gamma times the number of features, which are standardised."""
+
+
 class TrainingSettings(Section):
     """What the stages learn from."""
 
-    positive_dice: float = Field(0.5, gt=0, le=1)
+    positive_dice: float = advanced(0.5, gt=0, le=1)
     """A candidate is a mass above this Dice with one."""
-    negatives_per_positive: int = Field(10, ge=1, le=50)
+    negatives_per_positive: int = advanced(10, ge=1, le=50)
     """In each SVM of the first two stages, which therefore have (negatives / positives) / this many SVMs."""
-    threshold: float = Field(0.02, ge=0, lt=1)
+    threshold: float = advanced(0.02, ge=0, lt=1)
     """A training candidate goes on to the next stage above this probability."""
     max_images: int = Field(4000, ge=10)
     """Larger studies train on a sample of this many images, half of them with masses if there are enough."""
@@ -93,15 +101,15 @@ class FindingSettings(Section):
 class CascadeSettings(Section):
     """The three stages of SVMs."""
 
-    first: SvmSettings = SvmSettings()
+    first: SvmSettings = advanced(SvmSettings())
     """The ensemble that sees every candidate."""
-    second: SvmSettings = SvmSettings()
+    second: SvmSettings = advanced(SvmSettings())
     """The ensemble that sees the first one's survivors."""
-    last: SvmSettings = SvmSettings(gamma=0.25)
+    last: LastSvmSettings = advanced(LastSvmSettings())
     """The single SVM that also sees Chan-Vese outlines, isocontours and margins."""
     training: TrainingSettings = TrainingSettings()
     thresholds: ThresholdSettings = ThresholdSettings()
-    findings: FindingSettings = FindingSettings()
+    findings: FindingSettings = advanced(FindingSettings())
 
 
 DEFAULT_SPACE: dict[str, dict[str, JsonValue]] = {

@@ -6,8 +6,10 @@ from pydantic import Field, model_serializer, model_validator
 
 from mammocad.core.model import ModelName
 from mammocad.core.settings.base import Section
-from mammocad.core.settings.cascade import DEFAULT_SPACE
-from mammocad.core.settings.networks import DEFAULT_SPACES
+from mammocad.core.settings.cascade import DEFAULT_SPACE as CASCADE_SPACE
+from mammocad.core.settings.curriculum import DEFAULT_SPACE as CURRICULUM_SPACE
+from mammocad.core.settings.dense import DEFAULT_SPACE as DENSE_SPACE
+from mammocad.core.settings.fields import advanced
 
 Choice = bool | int | float | str | None
 
@@ -44,11 +46,11 @@ class SearchSettings(Section):
 
     trials: int = Field(0, ge=0)
     """Trials that train the model, the first with its settings as they stand. 0 switches the search off."""
-    inner_folds: int = Field(2, ge=2, le=20)
+    inner_folds: int = advanced(2, ge=2, le=20)
     """Folds within a search's own patients. A trial that lags after one of them is pruned."""
     metric: Literal["tpr_mean", "breast_auc", "image_auc"] = "breast_auc"
     """What the search maximises."""
-    min_gain: float = Field(0.03, ge=0, le=1)
+    min_gain: float = advanced(0.03, ge=0, le=1)
     """How far a trial must beat the first to replace it, since the best of many noisy trials flatters itself."""
     space: dict[str, Dimension] = Field(default_factory=dict)
     """Dotted keys of the model's section, each with {low, high, log} or {choices}."""
@@ -63,14 +65,14 @@ class SearchSettings(Section):
 class CurriculumSearch(SearchSettings):
     """The curriculum network's search."""
 
-    space: dict[str, Dimension] = _dimensions(DEFAULT_SPACES["curriculum"])
+    space: dict[str, Dimension] = advanced(_dimensions(CURRICULUM_SPACE))
     """Dotted keys of the curriculum section, each with {low, high, log} or {choices}."""
 
 
 class DenseSearch(SearchSettings):
     """The dense network's search."""
 
-    space: dict[str, Dimension] = _dimensions(DEFAULT_SPACES["dense"])
+    space: dict[str, Dimension] = advanced(_dimensions(DENSE_SPACE))
     """Dotted keys of the dense section, each with {low, high, log} or {choices}."""
 
 
@@ -81,9 +83,9 @@ class CascadeSearch(SearchSettings):
     """Trials that fit the SVMs, the first with the settings as they stand. 0 switches the search off."""
     metric: Literal["tpr_mean", "breast_auc", "image_auc"] = "tpr_mean"
     """What the search maximises."""
-    space: dict[str, Dimension] = _dimensions(DEFAULT_SPACE)
+    space: dict[str, Dimension] = advanced(_dimensions(CASCADE_SPACE))
     """Dotted keys of the cascade section, each with {low, high, log} or {choices}."""
-    quick_trials: int = Field(6, ge=0)
+    quick_trials: int = advanced(6, ge=0)
     """Further trials that keep the best SVMs and move only the settings that need no new fit."""
 
 

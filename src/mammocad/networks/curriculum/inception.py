@@ -16,13 +16,12 @@ from mammocad.core.mammogram import Mammogram, Sample
 from mammocad.core.model import Fitted
 from mammocad.core.progress import Progress, silent
 from mammocad.core.records import Prediction
-from mammocad.core.settings.networks import CurriculumSettings
+from mammocad.core.settings.curriculum import CurriculumSettings
 from mammocad.networks.backbones import create_backbone
-from mammocad.networks.curriculum.schedule import schedule_for
-from mammocad.networks.cutting import Arrays, Tensors, as_input
+from mammocad.networks.curriculum.schedule import multiply_adds
 from mammocad.networks.devices import best_device, mixed_precision
+from mammocad.networks.extraction import Arrays, Tensors, as_input
 from mammocad.networks.loop import Loop, Optimisation, Phase
-from mammocad.networks.presets import resolve_preset
 from mammocad.networks.validation import BestWeights, hold_out
 from mammocad.networks.weights import WEIGHTS_FILE, placed, save_tensors
 
@@ -35,6 +34,7 @@ IMAGES_HELD = 4096
 
 
 def squeezed(mammogram: Mammogram) -> NDArray[np.uint16]:
+    """The breast as (299, 299, 1), whatever its shape."""
     return np.asarray(cv2.resize(mammogram.pixels, (SIDE, SIDE), interpolation=cv2.INTER_AREA), np.uint16)[..., None]
 
 
@@ -42,14 +42,14 @@ def squeezed(mammogram: Mammogram) -> NDArray[np.uint16]:
 class InceptionModel:
     network: nn.Module
 
-    def logits(self, pictures: torch.Tensor) -> torch.Tensor:
-        with mixed_precision(pictures.device):
-            return self.network(as_input(pictures) * 4 - 2).float()[:, 0]
+    def logits(self, inputs: torch.Tensor) -> torch.Tensor:
+        with mixed_precision(inputs.device):
+            return self.network(as_input(inputs) * 4 - 2).float()[:, 0]
 
     @torch.no_grad()
     def predict(self, mammogram: Mammogram) -> Prediction:
-        picture = squeezed(mammogram)
-        both = torch.from_numpy(np.stack([picture, picture[:, ::-1]])).to(best_device())
+        pixels = squeezed(mammogram)
+        both = torch.from_numpy(np.stack([pixels, pixels[:, ::-1]])).to(best_device())
         return Prediction(float(self.logits(both).double().sigmoid().mean()))
 
     def heat_map(self, mammogram: Mammogram) -> NDArray[np.float32]:
@@ -68,26 +68,28 @@ class InceptionTrainer:
     weights: str
 
     def fit(self, samples: Sequence[Sample], seed: int, progress: Progress = silent) -> Fitted[InceptionModel]:
-        schedule = schedule_for(self.settings, resolve_preset(self.settings.preset, samples))
-        training, validation = hold_out(samples, schedule.validation_share, seed)
+        settings = self.settings.resolved(samples)
+        batch_size = settings.patch_stages.batch
+        training, validation = hold_out(samples, settings.image_stage.validation_share, seed)
         loop = Loop.begin(seed, None, progress)
         model = InceptionModel(placed(create_backbone(BACKBONE, self.weights, in_chans=1, num_classes=1), loop.device))
-        picture = lru_cache(IMAGES_HELD)(lambda image: squeezed(training[image].load()))
+        resized = lru_cache(IMAGES_HELD)(lambda image: squeezed(training[image].load()))
 
         def draw(generator: np.random.Generator) -> Arrays:
-            images = generator.integers(len(training), size=schedule.batch).tolist()
-            pictures = [picture(image)[:, :: generator.choice([1, -1])] for image in images]
+            images = generator.integers(len(training), size=batch_size).tolist()
+            inputs = [resized(image)[:, :: generator.choice([1, -1])] for image in images]
             return {
-                "pictures": np.stack(pictures),
+                "inputs": np.stack(inputs),
                 "labels": np.array([training[i].case.malignant for i in images], np.float32),
             }
 
         def loss(batch: Tensors) -> torch.Tensor:
-            return functional.binary_cross_entropy_with_logits(model.logits(batch["pictures"]), batch["labels"])
+            return functional.binary_cross_entropy_with_logits(model.logits(batch["inputs"]), batch["labels"])
 
-        steps = max(1, round(schedule.multiply_adds / INCEPTION_MULTIPLY_ADDS / schedule.batch))
+        steps = max(1, round(multiply_adds(settings) / INCEPTION_MULTIPLY_ADDS / batch_size))
         best = BestWeights(model.network, validation, lambda some: [self.predict(model, s).score for s in some], loop)
-        best.train(Phase("whole_image", Optimisation(schedule.method, steps, LEARNING_RATE), draw, loss), CHECKS)
+        optimisation = Optimisation(settings.optimiser, steps, LEARNING_RATE, settings.warm_up)
+        best.train(Phase("whole_image", optimisation, draw, loss), CHECKS)
         best.restore()
         return Fitted(model, tuple(loop.curves))
 

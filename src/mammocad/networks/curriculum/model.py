@@ -1,7 +1,7 @@
 """Scoring with a trained curriculum network."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
@@ -13,23 +13,22 @@ from safetensors.torch import load_file
 from mammocad.core.arrays import Floats
 from mammocad.core.mammogram import Mammogram
 from mammocad.core.records import Prediction
+from mammocad.core.settings.curriculum import SCALES, CurriculumSettings
 from mammocad.core.storage import read_json, write_json
 from mammocad.imaging.geometry import resample
 from mammocad.networks.curriculum.network import STRIDE, CurriculumNetwork
-from mammocad.networks.curriculum.schedule import Layout
-from mammocad.networks.curriculum.tiling import Sheet, Tiling, picture_at, tile
-from mammocad.networks.cutting import as_input, cut
+from mammocad.networks.curriculum.tiling import Tiling, file_size_mm, pooled_area, resize_range, scale_input, tile
 from mammocad.networks.devices import best_device
+from mammocad.networks.extraction import as_input, extract_patch
 from mammocad.networks.regions import best_first, findings_from
 from mammocad.networks.weights import CONFIG_FILE, WEIGHTS_FILE, for_scoring, placed, save_tensors
 
-HEAT_MM = 2.0
 TILES_AT_ONCE = 8
 """On a CPU; more fall out of its cache."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Scan:
+class ForwardPass:
     """One scale's pass over a breast, at one size and flip."""
 
     tiling: Tiling
@@ -38,69 +37,78 @@ class Scan:
 
 
 class CurriculumModel:
-    def __init__(self, network: CurriculumNetwork, layout: Layout) -> None:
-        self.network, self.layout = network, layout
+    """A network with its resolved settings. `single_pass` scores one size, unmirrored, as training's checks do."""
+
+    def __init__(self, network: CurriculumNetwork, settings: CurriculumSettings, *, single_pass: bool = False) -> None:
+        self.network, self.settings = network, settings
         self.scorer = for_scoring(network)
         self.device = next(network.parameters()).device
+        self.sizes = settings.scoring.test_sizes if settings.size_augmentation and not single_pass else 1
+        self.flips = (False, True) if settings.scoring.test_flips and not single_pass else (False,)
 
-    def single_pass(self) -> "CurriculumModel":
-        return CurriculumModel(self.network, replace(self.layout, test_sizes=1, test_flips=False))
-
-    def scans(self, mammogram: Mammogram, index: int) -> Iterator[Scan]:
-        """A scale's passes: sizes spread evenly over the resize range, each plain and mirrored."""
-        layout, scale = self.layout, self.layout.scales[index]
-        picture, sheet = picture_at(mammogram, scale), Sheet(mammogram.frame, mammogram.pixel_mm)
-        low, high = sheet.factors(scale)
-        for factor in np.linspace(low, high, layout.test_sizes) if layout.test_sizes > 1 else [(low + high) / 2]:
-            for mirrored in (False, True)[: 1 + layout.test_flips]:
-                tiling = tile(picture, sheet, factor, layout.tile, mirrored)
-                tiles = torch.from_numpy(np.stack([cut(picture, each, layout.tile) for each in tiling.maps]))
+    def passes(self, mammogram: Mammogram, index: int) -> Iterator[ForwardPass]:
+        """The passes of `SCALES[index]`: sizes spread evenly over the resize range, each plain and mirrored."""
+        settings, kind = self.settings, SCALES[index]
+        image = scale_input(mammogram, settings, kind)
+        low, high = resize_range(settings, kind, file_size_mm(mammogram))
+        for factor in np.linspace(low, high, self.sizes) if self.sizes > 1 else [(low + high) / 2]:
+            for mirrored in self.flips:
+                tiling = tile(image, factor, settings.tile, mirrored, pooled_area(settings, mammogram))
+                tiles = torch.from_numpy(
+                    np.stack([extract_patch(image, each, settings.tile) for each in tiling.affines])
+                )
                 batches = tiles.to(self.device).split(TILES_AT_ONCE if self.device.type == "cpu" else len(tiles))
                 features = torch.cat([self.scorer.scales[index](as_input(batch)) for batch in batches])
-                yield Scan(tiling, features, self.scorer.pool(features, torch.from_numpy(tiling.weights).to(features)))
+                pooled = self.scorer.pool(features, torch.from_numpy(tiling.weights).to(features))
+                yield ForwardPass(tiling, features, pooled)
 
-    def all_scans(self, mammogram: Mammogram) -> list[list[Scan]]:
-        return [list(self.scans(mammogram, index)) for index in range(len(self.layout.scales))]
+    def all_passes(self, mammogram: Mammogram) -> list[list[ForwardPass]]:
+        return [list(self.passes(mammogram, index)) for index in range(len(SCALES))]
 
-    def score(self, scans: list[list[Scan]]) -> float:
-        logits = [self.scorer.classify([scan.pooled for scan in passes]) for passes in zip(*scans, strict=True)]
+    def score(self, passes: list[list[ForwardPass]]) -> float:
+        """The mean probability of cancer over the passes, which are given by scale."""
+        logits = [self.scorer.classify([each.pooled for each in alike]) for alike in zip(*passes, strict=True)]
         return float(torch.stack(logits).double().sigmoid().mean())
 
     def predict(self, mammogram: Mammogram) -> Prediction:
-        scans, grid = self.all_scans(mammogram), resample(mammogram, HEAT_MM)
+        passes, grid = self.all_passes(mammogram), resample(mammogram, self.settings.scoring.heat_mm)
+        level, limit = self.settings.scoring.outline_level, self.settings.scoring.findings
         findings = [
             finding
-            for index, scale in enumerate(self.layout.scales)
-            for finding in findings_from(self._heat(scans[index], index, grid), grid.frame, scale.kind, level=0.7)
+            for index, kind in enumerate(SCALES)
+            for finding in findings_from(self._heat(passes[index], index, grid), grid.frame, kind, level, limit)
         ]
-        return Prediction(self.score(scans), best_first(findings))
+        return Prediction(self.score(passes), best_first(findings))
 
     def heat_map(self, mammogram: Mammogram) -> NDArray[np.float32]:
-        grid = resample(mammogram, HEAT_MM)
-        return np.max([self._heat(scans, index, grid) for index, scans in enumerate(self.all_scans(mammogram))], axis=0)
+        grid = resample(mammogram, self.settings.scoring.heat_mm)
+        by_scale = enumerate(self.all_passes(mammogram))
+        return np.max([self._heat(passes, index, grid) for index, passes in by_scale], axis=0)
 
-    def _heat(self, scans: list[Scan], index: int, grid: Mammogram) -> NDArray[np.float32]:
+    def _heat(self, passes: list[ForwardPass], index: int, grid: Mammogram) -> NDArray[np.float32]:
         """The lesion head's answer for each cell, laid back on the breast and averaged over tiles and passes."""
         total = np.zeros((*grid.pixels.shape, 2), np.float32)
-        for scan in scans:
-            cells = self.scorer.lesion_heads[index](scan.features)[:-1, 0].sigmoid().cpu().numpy()
-            for values, tile_map in zip(cells, scan.tiling.maps, strict=False):
+        for each in passes:
+            cells = self.scorer.lesion_heads[index](each.features)[:-1, 0].sigmoid().cpu().numpy()
+            for values, affine in zip(cells, each.tiling.affines, strict=False):
                 with_count = np.dstack([values, np.ones_like(values)])
-                total += cv2.warpAffine(with_count, cells_to_grid(tile_map), grid.pixels.shape[::-1])
+                total += cv2.warpAffine(with_count, cells_to_grid(affine, grid.pixel_mm), grid.pixels.shape[::-1])
         return (total[..., 0] / np.maximum(total[..., 1], 1e-3) * grid.mask).clip(0, 1).astype(np.float32)
 
     def save(self, folder: Path) -> None:
         save_tensors(self.network.state_dict(), folder / WEIGHTS_FILE)
-        write_json(folder / CONFIG_FILE, self.layout, Layout)
+        write_json(folder / CONFIG_FILE, self.settings, CurriculumSettings)
 
 
-def cells_to_grid(tile_map: Floats) -> Floats:
+def cells_to_grid(affine: Floats, grid_mm: float) -> Floats:
+    """From a tile's (2, 3) affine, the one that takes its cells to the pixels of a grid."""
     centre = (STRIDE - 3) / 2
-    return tile_map @ [[STRIDE, 0, centre], [0, STRIDE, centre], [0, 0, 1]] / HEAT_MM - [[0, 0, 0.5], [0, 0, 0.5]]
+    return affine @ [[STRIDE, 0, centre], [0, STRIDE, centre], [0, 0, 1]] / grid_mm - [[0, 0, 0.5], [0, 0, 0.5]]
 
 
 def load(folder: Path) -> CurriculumModel:
-    layout = read_json(folder / CONFIG_FILE, Layout)
-    network = CurriculumNetwork(layout)
+    """The model that `CurriculumModel.save` wrote, on the best device."""
+    settings = read_json(folder / CONFIG_FILE, CurriculumSettings)
+    network = CurriculumNetwork(settings)
     network.load_state_dict(load_file(folder / WEIGHTS_FILE))
-    return CurriculumModel(placed(network, best_device()), layout)
+    return CurriculumModel(placed(network, best_device()), settings)

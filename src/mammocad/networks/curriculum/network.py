@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import nn
 
-from mammocad.networks.curriculum.norm_relu import norm_relu
-from mammocad.networks.curriculum.schedule import Layout
+from mammocad.core.settings.curriculum import SCALES, CurriculumSettings
 from mammocad.networks.devices import mixed_precision
 
 WIDTHS = (16, 32, 48, 64, 96)
@@ -27,8 +26,7 @@ class Block(nn.Module):
         return [nn.BatchNorm2d(inputs), nn.ReLU(inplace=True), nn.Conv2d(inputs, outputs, 3, padding=1, bias=False)]
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        first_norm, _, first, second_norm, _, second = self.body
-        return second(norm_relu(second_norm, first(norm_relu(first_norm, x)))).add_(self.shortcut(x))
+        return self.body(x).add_(self.shortcut(x))
 
 
 class WideResNet(nn.Module):
@@ -48,14 +46,20 @@ class WideResNet(nn.Module):
 
 
 class CurriculumNetwork(nn.Module):
-    """A Wide ResNet a scale. One logit stands for the paper's two-way softmax, which it equals."""
+    """A Wide ResNet a scale. One logit stands for the paper's two-way softmax, which it equals.
 
-    def __init__(self, layout: Layout) -> None:
+    References
+    ----------
+    Lotter, Sorensen and Cox, "A Multi-Scale CNN and Curriculum Learning Strategy for Mammogram Classification",
+    arXiv 1707.06978.
+    """
+
+    def __init__(self, settings: CurriculumSettings) -> None:
         super().__init__()
-        self.pooling = layout.pooling
-        self.scales = nn.ModuleList(WideResNet(scale.blocks) for scale in layout.scales)
-        self.classifier = nn.Linear(FEATURES * len(layout.scales), 1)
-        self.lesion_heads = nn.ModuleList(nn.Conv2d(FEATURES, 1, 1) for _ in layout.scales)
+        self.pooling = settings.pooling
+        self.scales = nn.ModuleList(WideResNet(settings.of(kind).blocks) for kind in SCALES)
+        self.classifier = nn.Linear(FEATURES * len(SCALES), 1)
+        self.lesion_heads = nn.ModuleList(nn.Conv2d(FEATURES, 1, 1) for _ in SCALES)
 
     def pool(self, features: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
         """Tiles × features × cells × cells to one vector. The mean takes the weights of `tiling.tile`."""
@@ -64,6 +68,7 @@ class CurriculumNetwork(nn.Module):
         return (features * weights[:, None]).sum((0, 2, 3))
 
     def classify(self, pooled: Sequence[torch.Tensor]) -> torch.Tensor:
+        """The logit of cancer, from each scale's (96,) pooled features."""
         return self.classifier(torch.cat(list(pooled)))[0]
 
     @torch.no_grad()

@@ -1,4 +1,4 @@
-"""Patches as another scanner might show them, drawn on the host and made on the device."""
+"""Intensity augmentation: patches as another scanner might show them, drawn on the host and made on the device."""
 
 import numpy as np
 import torch
@@ -6,19 +6,19 @@ from numpy.typing import NDArray
 from torch.nn import functional
 
 from mammocad.core.records import FindingKind
-from mammocad.networks.pictures import BRIGHT, DETAIL_ZERO
-
-REACH = (0.4, 0.25, 0.08, 0.7)
-"""Of log gamma, log gain, offset and sharpening, which blurs below 0."""
+from mammocad.core.settings.dense import AugmentationSettings
+from mammocad.networks.inputs import BRIGHT, DETAIL_ZERO
 
 
-def draw_looks(count: int, generator: np.random.Generator) -> NDArray[np.float32]:
-    return (generator.uniform(-1, 1, (count, len(REACH))) * REACH).astype(np.float32)
+def draw_jitter(count: int, settings: AugmentationSettings, generator: np.random.Generator) -> NDArray[np.float32]:
+    """(count, 4): each patch's log gamma, log gain, offset and sharpening."""
+    limits = (settings.log_gamma, settings.log_gain, settings.offset, settings.sharpening)
+    return (generator.uniform(-1, 1, (count, len(limits))) * limits).astype(np.float32)
 
 
-def restyle(patches: torch.Tensor, looks: torch.Tensor, kind: FindingKind) -> torch.Tensor:
-    """The background stays black."""
-    gamma, gain, offset, sharpening = looks.T[..., None, None, None]
+def apply_jitter(patches: torch.Tensor, jitter: torch.Tensor, kind: FindingKind) -> torch.Tensor:
+    """Change (N, 1, size, size) patches as `draw_jitter` says. The background stays black."""
+    gamma, gain, offset, sharpening = jitter.T[..., None, None, None]
     if kind == "mass":
         changed = BRIGHT * (patches.clamp(min=1e-4) / BRIGHT) ** gamma.exp() * gain.exp() + offset
     else:

@@ -3,15 +3,27 @@
 import torch
 from torch.nn import functional
 
-from mammocad.networks.dense.truth import NO, UNKNOWN, YES
+from mammocad.core.settings.dense import LossSettings
+from mammocad.networks.dense.targets import NO, UNKNOWN, YES
 
-PEAK_WEIGHT = 0.2
 OUT_OF_REACH = 99.0
 """Taken from logits that a maximum must pass over."""
 
 
-def dense_loss(coarse: torch.Tensor, targets: torch.Tensor, is_witness: torch.Tensor) -> torch.Tensor:
-    """`coarse` is the network's N × 2 × h × w; `targets` holds NO, YES or UNKNOWN on a finer grid."""
+def dense_loss(
+    coarse: torch.Tensor, targets: torch.Tensor, is_top_instance: torch.Tensor, weights: LossSettings
+) -> torch.Tensor:
+    """Cross-entropy and soft Dice on the known pixels, and terms on each patch's peaks.
+
+    Parameters
+    ----------
+    coarse : (N, 2, h, w)
+        The network's logits: a lesion is here, and it is malignant.
+    targets : (N, 2, 4h, 4w)
+        NO, YES or UNKNOWN.
+    is_top_instance : (N,) bool
+        The patches that are taken to hold cancer somewhere.
+    """
     logits = functional.interpolate(coarse.contiguous(), targets.shape[2:], mode="bilinear")
     known, wanted = (targets != UNKNOWN).float(), (targets == YES).float()
     entropy = functional.binary_cross_entropy_with_logits(logits, wanted, known)
@@ -25,5 +37,6 @@ def dense_loss(coarse: torch.Tensor, targets: torch.Tensor, is_witness: torch.Te
     )
     false = functional.softplus((coarse - OUT_OF_REACH * near).amax((2, 3)))
 
-    witnessed = functional.softplus(-coarse[:, 1].amax((1, 2))) * is_witness
-    return 2 * entropy + dice.mean() + PEAK_WEIGHT * (missed + false).mean() + witnessed.mean()
+    instances = functional.softplus(-coarse[:, 1].amax((1, 2))) * is_top_instance
+    on_pixels = weights.cross_entropy * entropy + weights.dice * dice.mean()
+    return on_pixels + weights.peaks * (missed + false).mean() + weights.top_instances * instances.mean()

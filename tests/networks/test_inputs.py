@@ -7,7 +7,7 @@ import torch
 from support.networks import sample
 
 from mammocad.networks.clusters import add_spots, draw_cluster, no_spots
-from mammocad.networks.pictures import picture_for
+from mammocad.networks.inputs import normalised_input
 
 each_scale = pytest.mark.parametrize(("kind", "pixel_mm"), [("mass", 0.45), ("calcification", 0.2)])
 
@@ -16,7 +16,7 @@ each_scale = pytest.mark.parametrize(("kind", "pixel_mm"), [("mass", 0.45), ("ca
 def test_pictures_do_not_depend_on_the_scanners_gain(tmp_path, kind, pixel_mm):
     mammogram = sample(tmp_path, 1).load()
     dim, plain = (
-        picture_for(each, kind, pixel_mm)
+        normalised_input(each, kind, pixel_mm)
         for each in (replace(mammogram, pixels=(mammogram.pixels + 1) // 2), mammogram)
     )
     np.testing.assert_allclose(dim.pixels, plain.pixels, atol=700)
@@ -39,7 +39,7 @@ def test_a_film_with_little_fine_contrast_is_shown_as_a_digital_image_is(tmp_pat
         return cv2.Laplacian(pixels.astype(np.float32), cv2.CV_32F)[50:120, 10:70].std()
 
     assert fine_contrast(film.pixels) / fine_contrast(digital.pixels) == pytest.approx(1 / 3, abs=0.02)
-    shown = [fine_contrast(picture_for(each, "mass", 0.45).pixels) for each in (film, digital)]
+    shown = [fine_contrast(normalised_input(each, "mass", 0.45).pixels) for each in (film, digital)]
     assert shown[0] / shown[1] == pytest.approx(1, abs=0.15)
 
 
@@ -47,7 +47,7 @@ def test_a_film_with_little_fine_contrast_is_shown_as_a_digital_image_is(tmp_pat
 @pytest.mark.parametrize("side", [8, 200])
 def test_a_flat_or_tiny_breast_gives_a_flat_picture(tmp_path, kind, pixel_mm, side):
     flat = replace(sample(tmp_path, 0).load(), pixels=np.full((side, side), 30000, np.uint16))
-    pixels = picture_for(flat, kind, pixel_mm).pixels
+    pixels = normalised_input(flat, kind, pixel_mm).pixels
     assert 0 < pixels.min() == pixels.max()
 
 

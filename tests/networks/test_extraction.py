@@ -3,18 +3,18 @@ import pytest
 import torch
 from scipy import ndimage
 
-from mammocad.networks.cutting import DeviceCutter, HostCutter, Picture, cut, patch_maps
+from mammocad.networks.extraction import DeviceExtractor, HostExtractor, InputImage, extract_patch, patch_affines
 from mammocad.networks.devices import best_device
-from mammocad.networks.sampling import Positions, draw_positions, paint
+from mammocad.networks.sampling import Positions, draw_positions, fill_outline
 
 
 def smooth_picture(rng, rows, columns, pixel_mm):
     pixels = ndimage.gaussian_filter(rng.uniform(0, 65535, (rows, columns)), 1)
-    return Picture((pixels * 1.5).clip(0, 65535).astype(np.uint16)[..., None], pixel_mm)
+    return InputImage((pixels * 1.5).clip(0, 65535).astype(np.uint16)[..., None], pixel_mm)
 
 
 def random_maps(rng, count, size):
-    return patch_maps(
+    return patch_affines(
         rng.uniform(0, 25, (count, 2)),
         rng.uniform(0.2, 0.6, count),
         size,
@@ -25,9 +25,9 @@ def random_maps(rng, count, size):
 
 def test_an_upright_patch_is_a_slice_and_a_mirrored_one_its_reverse():
     picture = smooth_picture(np.random.default_rng(0), 60, 50, 0.5)
-    plain, mirrored = patch_maps([(10, 15)] * 2, 0.5, 16, 0.0, [False, True])
-    np.testing.assert_array_equal(cut(picture, plain, 16), picture.pixels[22:38, 12:28])
-    np.testing.assert_array_equal(cut(picture, mirrored, 16), picture.pixels[22:38, 27:11:-1])
+    plain, mirrored = patch_affines([(10, 15)] * 2, 0.5, 16, 0.0, [False, True])
+    np.testing.assert_array_equal(extract_patch(picture, plain, 16), picture.pixels[22:38, 12:28])
+    np.testing.assert_array_equal(extract_patch(picture, mirrored, 16), picture.pixels[22:38, 27:11:-1])
 
 
 def test_host_and_device_cut_what_scipy_interpolates():
@@ -44,10 +44,10 @@ def test_host_and_device_cut_what_scipy_interpolates():
         )
         for image, each in zip(images, maps, strict=True)
     ]
-    host, device = HostCutter(pictures.__getitem__, 24), best_device()
-    for cutter in (host, DeviceCutter(host, 2, device)):
-        batch = {name: torch.from_numpy(array).to(device) for name, array in cutter.order(images, maps).items()}
-        np.testing.assert_allclose(cutter.deliver(batch)[:, 0].cpu(), wanted, atol=0.02)
+    host, device = HostExtractor(pictures.__getitem__, 24), best_device()
+    for extractor in (host, DeviceExtractor(host, 2, device)):
+        batch = {name: torch.from_numpy(array).to(device) for name, array in extractor.prepare(images, maps).items()}
+        np.testing.assert_allclose(extractor.extract(batch)[:, 0].cpu(), wanted, atol=0.02)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -55,10 +55,10 @@ def test_a_painted_outline_lies_on_the_lesion_in_the_patch(seed):
     pixels = np.zeros((100, 100, 1), np.uint16)
     pixels[40:60, 30:70] = 60000
     rng = np.random.default_rng(seed)
-    patch_map = patch_maps([rng.uniform(8, 17, 2)], 0.2, 128, rng.uniform(0, 7), seed % 2 == 0)[0]
+    affine = patch_affines([rng.uniform(8, 17, 2)], 0.2, 128, rng.uniform(0, 7), seed % 2 == 0)[0]
     canvas = np.zeros((64, 64), np.uint8)
-    paint(canvas, np.array([(30, 40), (70, 40), (70, 60), (30, 60)]) * 0.25, patch_map, 2, 1)
-    seen = ndimage.center_of_mass(cut(Picture(pixels, 0.25), patch_map, 128)[..., 0])
+    fill_outline(canvas, np.array([(30, 40), (70, 40), (70, 60), (30, 60)]) * 0.25, affine, 2, 1)
+    seen = ndimage.center_of_mass(extract_patch(InputImage(pixels, 0.25), affine, 128)[..., 0])
     np.testing.assert_allclose(np.array(ndimage.center_of_mass(canvas)) * 2 + 0.5, seen, atol=1)
 
 

@@ -1,0 +1,15 @@
+"""Settings that params.yaml leaves out until a user writes them."""
+
+from typing import Any
+
+from pydantic import Field
+
+
+def advanced(default: Any, **constraints: Any) -> Any:
+    """A field that is rarely changed. `constraints` are those of `pydantic.Field`."""
+    return Field(default, json_schema_extra={"advanced": True}, **constraints)
+
+
+def from_preset(**constraints: Any) -> Any:
+    """An advanced field without a default of its own: it reads None until `PresetSettings.resolved` fills it."""
+    return advanced(None, **constraints)
