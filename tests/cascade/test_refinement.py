@@ -11,10 +11,10 @@ DISTANCE = np.hypot(X, Y)
 
 
 def test_chan_vese_finds_the_outline_that_scikit_image_does():
-    picture = (np.hypot(X / 1.3, Y) < 11) + np.random.default_rng(0).normal(0, 0.15, X.shape)
+    source = (np.hypot(X / 1.3, Y) < 11) + np.random.default_rng(0).normal(0, 0.15, X.shape)
     start = (np.abs(X - 2) < 10) & (np.abs(Y) < 10)
-    expected = segmentation.chan_vese(picture, mu=0.1, init_level_set=start - 0.5)
-    found = chan_vese(picture, start, DISTANCE < 30)
+    expected = segmentation.chan_vese(source, mu=0.1, init_level_set=start - 0.5)
+    found = chan_vese(source, start, DISTANCE < 30)
     assert 2 * (found & expected).sum() / (found.sum() + expected.sum()) > 0.95
 
 
@@ -26,6 +26,6 @@ def test_isocontours_of_a_cone_are_circles_until_they_leave_the_picture():
 
 
 def test_gradients_converge_on_a_hill_and_not_on_a_slope():
-    hill, slope = (margin_features(picture, 32, 32, 12) for picture in (1 - DISTANCE / 50, X / 50))
+    hill, slope = (margin_features(source, 32, 32, 12) for source in (1 - DISTANCE / 50, X / 50))
     assert hill["fine_convergence_edge"] == pytest.approx(1, abs=0.02)
     assert slope["fine_convergence_edge"] == pytest.approx(0, abs=0.02)

@@ -6,7 +6,7 @@ from skimage import draw
 from mammocad.cascade.sifting import sift
 
 
-def plain_sift(picture, short, long, angles):
+def plain_sift(source, short, long, angles):
     def opening(image, length, angle):
         dy, dx = (round(length // 2 * f(angle)) for f in (np.sin, np.cos))
         line = np.zeros((2 * abs(dy) + 1, 2 * abs(dx) + 1), np.uint8)
@@ -14,7 +14,7 @@ def plain_sift(picture, short, long, angles):
         return cv2.morphologyEx(image, cv2.MORPH_OPEN, line)
 
     turns = np.arange(angles) * np.pi / angles
-    return np.array([opening(picture - opening(picture, long, angle), short, angle) for angle in turns])
+    return np.array([opening(source - opening(source, long, angle), short, angle) for angle in turns])
 
 
 def texture(shape, sigma):
@@ -24,22 +24,22 @@ def texture(shape, sigma):
 
 @pytest.mark.parametrize("shape", [(60, 45), (7, 90), (3, 3)])
 def test_equals_opencv_along_axes_and_diagonals(shape):
-    picture = texture(shape, 1)
-    mean, least = sift(picture, 5, 17, 4)
-    expected = plain_sift(picture, 5, 17, 4)
+    source = texture(shape, 1)
+    mean, least = sift(source, 5, 17, 4)
+    expected = plain_sift(source, 5, 17, 4)
     np.testing.assert_allclose(mean, expected.mean(axis=0), atol=1e-4)
     np.testing.assert_allclose(least, expected.min(axis=0), atol=1e-4)
 
 
 def test_follows_opencv_at_all_angles():
-    picture = texture((120, 90), 4)
-    expected = plain_sift(picture, 9, 31, 18).mean(axis=0)
+    source = texture((120, 90), 4)
+    expected = plain_sift(source, 9, 31, 18).mean(axis=0)
     # The two draw oblique lines with different pixels.
-    assert np.abs(sift(picture, 9, 31, 18)[0] - expected).mean() < 0.07 * expected.mean()
+    assert np.abs(sift(source, 9, 31, 18)[0] - expected).mean() < 0.07 * expected.mean()
 
 
 def test_keeps_only_discs_between_the_two_lengths():
-    picture = np.zeros((100, 200), np.float32)
+    source = np.zeros((100, 200), np.float32)
     for x, radius in ((20, 2), (60, 10), (140, 30)):
-        cv2.circle(picture, (x, 50), radius, 1, -1)
-    assert sift(picture, 9, 31, 18)[0][50, [20, 60, 140]].tolist() == [0, 1, 0]
+        cv2.circle(source, (x, 50), radius, 1, -1)
+    assert sift(source, 9, 31, 18)[0][50, [20, 60, 140]].tolist() == [0, 1, 0]

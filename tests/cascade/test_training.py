@@ -100,7 +100,10 @@ def test_a_fresh_fit_gives_the_same_model(study):
 
 def test_one_mass_is_enough_to_train(study):
     trainer, samples, _ = study
-    assert 0 < trainer.fit(samples[:1], 0).model.predict(samples[1].load()).score < 1
+    best = trainer.fit(samples[:1], 0).model.predict(samples[0].load()).findings[0]
+    x0, y0, x1, y1 = samples[0].case.lesions[0].box
+    x, y = np.mean(best.outline, axis=0)
+    assert x0 < x < x1 and y0 < y < y1
 
 
 def test_unmarked_images_are_refused(study):

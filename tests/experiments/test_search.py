@@ -28,6 +28,12 @@ def test_defaults_come_first_and_values_stay_in_their_dimensions(url):
     assert all(trial.settings["n"] in (1, 2, 3, 4) and trial.settings["kind"] in "ab" for trial in rest)
 
 
+def test_a_search_leaves_optunas_logging_as_it_was(url):
+    optuna.logging.set_verbosity(optuna.logging.INFO)
+    run_search(url, "key", replace(PLAN, trials=1), values)
+    assert optuna.logging.get_verbosity() == optuna.logging.INFO
+
+
 def test_a_lagging_trial_is_pruned_before_its_second_step(url):
     second_steps = []
 

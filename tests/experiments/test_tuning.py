@@ -43,7 +43,9 @@ def test_each_fold_and_the_refit_get_a_search_whatever_the_workers(tmp_path):
     alone, together = toy_family(tmp_path / "alone"), toy_family(tmp_path / "together", workers=2)
     result = tuned(alone, parts(folds=2), alone.cache, log=logged.extend)
     assert list(result.best) == ["fold-0", "fold-1", "refit"]
-    assert all(best["learning_rate"] >= 0.5 for best in result.best.values())
+    for name, best in result.best.items():
+        values = {trial.value: trial.settings for trial in reversed(result.trials) if trial.search == name}
+        assert best == values[max(filter(None, values))] != {}
     assert [trial.settings for trial in result.trials if trial.number == 0] == [{}] * 3
     assert len(logged) == len(result.trials) == 12
     assert tuned(together, parts(folds=2), together.cache) == result

@@ -10,45 +10,61 @@ from torch import nn
 from torch.utils.flop_counter import FlopCounterMode
 
 from mammocad.core.mammogram import Frame
-from mammocad.core.settings.curriculum import CurriculumSettings
+from mammocad.core.settings.curriculum import SCALES, CurriculumSettings
 from mammocad.networks.curriculum.model import CurriculumModel
 from mammocad.networks.curriculum.network import CurriculumNetwork, WideResNet
-from mammocad.networks.curriculum.schedule import MULTIPLY_ADDS, PRESETS, Layout, Scale, schedule_for
-from mammocad.networks.curriculum.tiling import Sheet, cell_lengths, tile, tile_starts
+from mammocad.networks.curriculum.schedule import (
+    MULTIPLY_ADDS,
+    detection_phases,
+    image_phases,
+    malignancy_patches,
+    multiply_adds,
+)
+from mammocad.networks.curriculum.tiling import cell_count, cell_lengths, file_size_mm, resize_range, tile, tile_starts
 from mammocad.networks.extraction import InputImage, extract_patch
 
 
+def preset(name, **changes):
+    return CurriculumSettings(preset=name, **changes).resolved([])
+
+
 def test_the_paper_preset_is_the_published_schedule():
-    paper = schedule_for(CurriculumSettings(), "paper")
-    calcification, mass = paper.lessons
-    assert calcification.detection == mass.detection == ((500_000, 0.5), (1_875_000, 0.25))
-    assert (calcification.malignancy, calcification.three_way, calcification.shares) == (3_375_000, True, (1 / 3,) * 3)
-    assert (mass.malignancy, mass.three_way, mass.shares) == (2_250_000, False, (0.2, 0.4, 0.4))
-    assert (paper.method, paper.learning_rate, paper.batch, paper.patch) == ("rmsprop", 2e-4, 32, 256)
-    assert paper.whole_image == ((100_000, 2e-4), (50_000, 4e-5))
-    assert paper.layout == Layout(
-        (Scale("calcification", (2750, 1500), 2), Scale("mass", (1100, 600), 4)), 256, 5, True
-    )
-    assert paper.layout.pooling == "mean" and not any(scale.evened for scale in paper.layout.scales)
-    assert not calcification.synthetic and not paper.cell_loss and not paper.head_images
+    paper = preset("paper")
+    calcification, mass, stages = paper.calcification, paper.mass, paper.patch_stages
+    assert [detection_phases(paper, kind) for kind in SCALES] == [[(500_000, 0.5), (1_875_000, 0.25)]] * 2
+    assert [malignancy_patches(paper, kind) for kind in SCALES] == [3_375_000, 2_250_000]
+    assert (calcification.three_way, calcification.normal_share, calcification.malignant_share) == (True, 1 / 3, 0.5)
+    assert (mass.three_way, mass.normal_share, mass.malignant_share) == (False, 0.2, 0.5)
+    assert (paper.optimiser, stages.learning_rate, stages.batch, stages.patch) == ("rmsprop", 2e-4, 32, 256)
+    assert image_phases(paper) == [(100_000, 2e-4), (50_000, 4e-5)]
+    sizes = [(scale.target_rows, scale.target_columns, scale.blocks) for scale in (calcification, mass)]
+    assert sizes == [(2750, 1500, 2), (1100, 600, 4)]
+    assert (paper.sizing, paper.tile, paper.pooling, paper.normalise) == ("file", 256, "mean", False)
+    assert not calcification.synthetic and not stages.cell_loss and not paper.image_stage.probe_images
 
 
-def test_the_resize_range_is_the_papers_example():
-    sheet = Sheet(Frame(0, 0, -2, 2, file_columns=2000, file_rows=3000), crop_mm=0.2)
-    np.testing.assert_allclose(np.array(sheet.factors(Layout().scales[0])) * 0.1, (0.75, 2750 / 3000))
+def test_the_resize_range_is_the_papers_example(tmp_path):
+    image = replace(sample(tmp_path, 0), frame=Frame(0, 0, -2, 2, file_columns=2000, file_rows=3000), pixel_mm=0.2)
+    factors = resize_range(preset("paper"), "calcification", file_size_mm(image))
+    np.testing.assert_allclose(np.array(factors) * 0.1, (0.75, 2750 / 3000))
 
 
 def test_two_core_sees_any_file_as_the_papers_rule_sees_a_large_inbreast_one():
-    for scale, target in zip(PRESETS["two-core"].layout.scales, [(1600, 900), (1100, 600)], strict=True):
-        np.testing.assert_allclose(scale.factors((50, 900)), sorted(np.divide(target, (4084, 3328)) / 0.07), rtol=0.01)
+    for kind, target in zip(SCALES, [(1600, 900), (1100, 600)], strict=True):
+        wanted = sorted(np.divide(target, (4084, 3328)) / 0.07)
+        np.testing.assert_allclose(resize_range(preset("two-core"), kind, (50, 900)), wanted, rtol=0.01)
 
 
-@pytest.mark.parametrize("preset", ["quick", "two-core"])
-def test_black_margins_change_no_score(tmp_path, preset):
-    layout, tight = PRESETS[preset].layout, sample(tmp_path, 1).load()
-    model = CurriculumModel(CurriculumNetwork(layout), layout).single_pass()
+@pytest.mark.parametrize("chosen", [preset("quick"), preset("two-core"), preset("quick", pooling="mean")])
+def test_black_margins_change_no_score(tmp_path, chosen):
+    tight, model = sample(tmp_path, 1).load(), CurriculumModel(CurriculumNetwork(chosen), chosen, single_pass=True)
     padded = replace(tight, frame=replace(tight.frame, file_columns=900, file_rows=700))
     assert model.predict(padded) == model.predict(tight)
+
+
+@pytest.mark.parametrize("size", [48, 93, 94, 143, 144])
+def test_cells_are_counted_as_the_network_makes_them(size):
+    assert WideResNet(1).eval()(torch.zeros(1, 1, size, size)).shape[-1] == cell_count(size)
 
 
 @pytest.mark.parametrize("blocks", [2, 4])
@@ -62,9 +78,11 @@ def test_the_wide_resnet_has_the_papers_shape_and_the_cost_that_budgets_assume(b
 
 
 def test_leaving_out_the_patch_stages_keeps_the_budget():
-    whole, without = (schedule_for(CurriculumSettings(lesion_pretraining=each), "two-core") for each in (True, False))
-    assert without.whole_image[0][0] * without.multiply_adds_an_image == pytest.approx(whole.multiply_adds, rel=0.01)
-    assert without.multiply_adds == pytest.approx(whole.multiply_adds, rel=0.01)
+    whole, without = (preset("two-core", lesion_pretraining=each) for each in (True, False))
+    assert multiply_adds(without) == pytest.approx(multiply_adds(whole), rel=0.01)
+    # 10,000 patches of two blocks and 24,000 of four, in images of half 1600 × 900 and half 1100 × 600 pixels.
+    patches_in_images = 144**2 * (20_000 + 96_000) / (1600 * 900 + 2 * 1100 * 600)
+    assert image_phases(without) == [(pytest.approx(120 + patches_in_images, rel=0.01), 2e-4)]
 
 
 @settings(derandomize=True, deadline=None)
@@ -81,15 +99,15 @@ def test_pooling_cell_means_gives_the_mean_of_the_whole_file(mirrored):
     """Tiles overlap by whole cells here, so the identity is exact."""
     pixels = np.random.default_rng(0).integers(1, 65535, (240, 144, 1)).astype(np.uint16)
     pixels[:96, :48] //= 8
-    picture, sheet = InputImage(pixels, 1.0), Sheet(Frame(0, 0, 1, 1, 300, 400), 1.0)
-    tiling = tile(picture, sheet, 1.0, 144, mirrored)
-    cells = np.array([extract_patch(picture, each, 144).reshape(3, 48, 3, 48).mean((1, 3)) for each in tiling.affines])
+    source = InputImage(pixels, 1.0)
+    tiling = tile(source, 1.0, 144, mirrored, (400, 300))
+    cells = np.array([extract_patch(source, each, 144).reshape(3, 48, 3, 48).mean((1, 3)) for each in tiling.affines])
     assert (cells * tiling.weights).sum() == pytest.approx(pixels.sum() / (300 * 400))
 
 
 def test_the_paper_scores_with_five_sizes_and_two_flips(tmp_path):
-    layout = replace(Layout(), scales=(Scale("mass", (300, 150), 2),))
-    scans = list(CurriculumModel(CurriculumNetwork(layout), layout).scans(sample(tmp_path, 0).load(), 0))
+    paper = preset("paper", calcification={"target_rows": 300, "target_columns": 150})
+    scans = list(CurriculumModel(CurriculumNetwork(paper), paper).passes(sample(tmp_path, 0).load(), 0))
     steps = np.array([scan.tiling.affines[0, 0, 0] for scan in scans])
     np.testing.assert_allclose(0.25 / steps[::2], np.linspace(150 / 264, 300 / 340, 5))
     np.testing.assert_allclose(steps[1::2], -steps[::2])

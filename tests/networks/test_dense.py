@@ -14,29 +14,32 @@ from mammocad.core.records import Lesion
 from mammocad.core.settings.dense import DenseSettings
 from mammocad.networks.backbones import weights_origin
 from mammocad.networks.curriculum.network import WideResNet
-from mammocad.networks.extraction import InputImage, patch_affines
-from mammocad.networks.dense.model import scan
+from mammocad.networks.dense.model import logit_maps
 from mammocad.networks.dense.network import DenseNetwork
-from mammocad.networks.dense.recipe import recipes_for
 from mammocad.networks.dense.targets import NO, UNKNOWN, YES, targets_for
+from mammocad.networks.extraction import InputImage, patch_affines
 from mammocad.networks.regions import findings_from
 from mammocad.networks.weights import for_scoring
 
-MASS = recipes_for(DenseSettings(), "two-core")[0].scale
+SETTINGS = DenseSettings(preset="two-core").resolved([])
+
+
+def detector(backbone=SETTINGS.backbone, weights="none"):
+    return DenseNetwork(SETTINGS.model_copy(update={"backbone": backbone}), "mass", str(weights))
 
 
 def test_weights_come_from_a_folder_or_the_error_says_how_to_get_them(tmp_path):
-    with pytest.raises(UserError, match=f"hf download timm/{MASS.backbone}"):
-        DenseNetwork(MASS, str(tmp_path))
-    stored = timm.create_model(MASS.backbone).state_dict()
+    with pytest.raises(UserError, match=f"hf download timm/{SETTINGS.backbone}"):
+        detector(weights=tmp_path)
+    stored = timm.create_model(SETTINGS.backbone).state_dict()
     save_file(stored, tmp_path / "model.safetensors")
-    loaded = DenseNetwork(MASS, str(tmp_path)).backbone.state_dict()
+    loaded = detector(weights=tmp_path).backbone.state_dict()
     assert torch.equal(loaded["layer3.1.conv2.weight"], stored["layer3.1.conv2.weight"])
 
 
 @pytest.mark.parametrize("backbone", ["resnet10t", "efficientnet_b0"])
 def test_weights_that_do_not_fill_the_backbone_are_refused(tmp_path, backbone):
-    stored, scale = timm.create_model(backbone, num_classes=0).state_dict(), replace(MASS, backbone=backbone)
+    stored = timm.create_model(backbone, num_classes=0).state_dict()
     file = tmp_path / "model.safetensors"
     for wrong in (
         {f"module.{key}": value for key, value in stored.items()},
@@ -45,27 +48,27 @@ def test_weights_that_do_not_fill_the_backbone_are_refused(tmp_path, backbone):
     ):
         save_file(wrong, file)
         with pytest.raises(UserError, match=f"not the weights of {backbone}"):
-            DenseNetwork(scale, str(tmp_path))
+            detector(backbone, tmp_path)
     file.write_text("<html>")
     with pytest.raises(UserError, match="not a safetensors file"):
-        DenseNetwork(scale, str(tmp_path))
+        detector(backbone, tmp_path)
 
     save_file(stored | {"bn1.weight": stored["bn1.weight"] * 7}, file)
-    assert DenseNetwork(scale, str(tmp_path)).backbone.bn1.weight.unique().tolist() == [7]
+    assert detector(backbone, tmp_path).backbone.bn1.weight.unique().tolist() == [7]
     assert hashlib.sha256(file.read_bytes()).hexdigest() in weights_origin(backbone, str(tmp_path))
 
 
 def test_an_unknown_backbone_is_named():
     with pytest.raises(UserError, match="no model named 'resnet19'"):
-        DenseNetwork(replace(MASS, backbone="resnet19"))
+        detector("resnet19")
 
 
 @pytest.mark.parametrize(
     "make",
     [
         lambda: WideResNet(2),
-        lambda: DenseNetwork(MASS),
-        lambda: DenseNetwork(replace(MASS, backbone="efficientnet_b0")),
+        detector,
+        lambda: detector("efficientnet_b0"),
     ],
 )
 def test_the_scoring_form_equals_the_network_in_float32(make, monkeypatch):
@@ -84,9 +87,9 @@ def test_passes_at_other_sizes_and_turns_land_on_the_same_cells():
             return torch.nn.functional.avg_pool2d(pictures, 8).repeat(1, 2, 1, 1)
 
     y, x = np.mgrid[:128, :96]
-    picture, network = InputImage((1000 + 300 * x + 200 * y).astype(np.uint16)[..., None], 1), CellMeans(1, 1, 1)
-    wanted = picture.pixels.reshape(16, 8, 12, 8).mean((1, 3)) / 65535
-    np.testing.assert_allclose(scan(network, picture, (1, 2), True)[1:-1, 1:-1, 0], wanted[1:-1, 1:-1], atol=1e-5)
+    source, network = InputImage((1000 + 300 * x + 200 * y).astype(np.uint16)[..., None], 1), CellMeans(1, 1, 1)
+    wanted = source.pixels.reshape(16, 8, 12, 8).mean((1, 3)) / 65535
+    np.testing.assert_allclose(logit_maps(network, source, 2, 2, True)[1:-1, 1:-1, 0], wanted[1:-1, 1:-1], atol=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -106,7 +109,9 @@ def test_marks_teach_only_what_they_know(tmp_path, change, centre, rim, far, une
     base = sample(tmp_path, 1)
     outline = disc(*base.frame.to_file((100, 160)).tolist(), 40)
     lesions = tuple(Lesion(kind, shape, outline, label) for kind, shape, label in change["lesions"])
-    truth = targets_for(replace(base, case=replace(base.case, **change | {"lesions": lesions})), "mass")
+    truth = targets_for(
+        replace(base, case=replace(base.case, **change | {"lesions": lesions})), "mass", SETTINGS.targets
+    )
     labels = truth.rasterised(patch_affines([(25, 40)], 0.25, 128)[0], 128, 1)
     assert [tuple(labels[:, 64, column]) for column in (64, 100, 120)] == [centre, rim, far]
     assert truth.unexplained == unexplained
@@ -118,7 +123,7 @@ def test_a_finding_is_a_peaks_half_height_region_and_a_shoulder_is_none():
     heat = np.max([height * np.exp(-((x - a) ** 2 + (y - b) ** 2) / 72) for a, b, height in hills], 0).astype(
         np.float32
     )
-    first, second = findings_from(heat, Frame(500, 0, -2, 2, 600, 200), "mass", 0.5, np.where(x < 70, 0, np.log(3)))
+    first, second = findings_from(heat, Frame(500, 0, -2, 2, 600, 200), "mass", 0.5, 12, np.where(x < 70, 0, np.log(3)))
     assert (first.malignancy, second.malignancy) == pytest.approx((0.5, 0.75))
     assert (first.score, second.score) == pytest.approx((0.9, 0.3))
     radius = 2 * np.sqrt(72 * np.log(2))

@@ -3,12 +3,12 @@ import pytest
 import torch
 from scipy import ndimage
 
-from mammocad.networks.extraction import DeviceExtractor, HostExtractor, InputImage, extract_patch, patch_affines
 from mammocad.networks.devices import best_device
+from mammocad.networks.extraction import DeviceExtractor, HostExtractor, InputImage, extract_patch, patch_affines
 from mammocad.networks.sampling import Positions, draw_positions, fill_outline
 
 
-def smooth_picture(rng, rows, columns, pixel_mm):
+def smooth_image(rng, rows, columns, pixel_mm):
     pixels = ndimage.gaussian_filter(rng.uniform(0, 65535, (rows, columns)), 1)
     return InputImage((pixels * 1.5).clip(0, 65535).astype(np.uint16)[..., None], pixel_mm)
 
@@ -24,15 +24,15 @@ def random_maps(rng, count, size):
 
 
 def test_an_upright_patch_is_a_slice_and_a_mirrored_one_its_reverse():
-    picture = smooth_picture(np.random.default_rng(0), 60, 50, 0.5)
+    source = smooth_image(np.random.default_rng(0), 60, 50, 0.5)
     plain, mirrored = patch_affines([(10, 15)] * 2, 0.5, 16, 0.0, [False, True])
-    np.testing.assert_array_equal(extract_patch(picture, plain, 16), picture.pixels[22:38, 12:28])
-    np.testing.assert_array_equal(extract_patch(picture, mirrored, 16), picture.pixels[22:38, 27:11:-1])
+    np.testing.assert_array_equal(extract_patch(source, plain, 16), source.pixels[22:38, 12:28])
+    np.testing.assert_array_equal(extract_patch(source, mirrored, 16), source.pixels[22:38, 27:11:-1])
 
 
 def test_host_and_device_cut_what_scipy_interpolates():
     rng = np.random.default_rng(1)
-    pictures = [smooth_picture(rng, 60, 50, 0.5), smooth_picture(rng, 90, 70, 0.3)]
+    pictures = [smooth_image(rng, 60, 50, 0.5), smooth_image(rng, 90, 70, 0.3)]
     images, maps = rng.integers(2, size=12), random_maps(rng, 12, 24)
     grid = np.stack([*np.mgrid[:24, :24][::-1], np.ones((24, 24))])
     wanted = [

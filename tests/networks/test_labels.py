@@ -6,13 +6,14 @@ from support.networks import disc, sample, with_truth
 from torch import nn
 
 from mammocad.core.records import Lesion
+from mammocad.core.settings.curriculum import CurriculumSettings
+from mammocad.core.settings.dense import TargetSettings
 from mammocad.core.settings.patches import PatchSettings
 from mammocad.networks.curriculum.network import STRIDE
 from mammocad.networks.curriculum.patch_stages import MALIGNANT, NORMAL, SYNTHETIC, PatchStages, ScaleImages
-from mammocad.networks.curriculum.schedule import PRESETS
-from mammocad.networks.extraction import HostExtractor, patch_affines
 from mammocad.networks.dense.mining import false_peaks
 from mammocad.networks.dense.targets import NO, UNKNOWN, targets_for
+from mammocad.networks.extraction import HostExtractor, patch_affines
 from mammocad.networks.patch_table import build_patch_table, read_patch_table
 
 KIND = "calcification"
@@ -25,10 +26,9 @@ def with_mark(base, shape, **truth):
 
 def stages_for(samples, folder, network=None):
     build_patch_table(samples, PatchSettings(), folder)
-    schedule = PRESETS["quick"]
-    images = ScaleImages(samples, schedule.layout.scales[0], size_augmentation=False)
-    extractor, table = HostExtractor(images.picture, 3 * STRIDE), read_patch_table(folder, samples)
-    return PatchStages(images, table, extractor, schedule, network, nn.Identity(), schedule.lessons[0])
+    images = ScaleImages(samples, CurriculumSettings(size_augmentation=False).resolved(samples), KIND)
+    extractor, table = HostExtractor(images.input_image, 3 * STRIDE), read_patch_table(folder, samples)
+    return PatchStages(images, table, extractor, network, nn.Identity())
 
 
 def test_a_single_calcification_is_neither_a_lesion_nor_normal(tmp_path):
@@ -37,7 +37,7 @@ def test_a_single_calcification_is_neither_a_lesion_nor_normal(tmp_path):
     assert set(stages.table["role"]) == {"tissue"}
     assert stages.outlines == [[]]
     assert np.hypot(*(stages.groups[NORMAL].centres - (25, 40)).T).min() > 10
-    labels = targets_for(marked, KIND).rasterised(patch_affines([(25, 40)], 0.25, 64)[0], 64, 1)
+    labels = targets_for(marked, KIND, TargetSettings()).rasterised(patch_affines([(25, 40)], 0.25, 64)[0], 64, 1)
     assert set(labels[:, 32, 32]) == {UNKNOWN} and set(labels.ravel()) == {NO, UNKNOWN}
 
 
@@ -64,5 +64,5 @@ def test_mining_finds_no_false_lesion_where_marks_are_incomplete(tmp_path):
     logits = np.full((20, 20, 2), -40, np.float32)
     logits[10, 10, 0] = 5
     changes = [{}, {"unlocated": ("mass",)}, {"annotated": ()}]
-    truths = [targets_for(with_truth(sample(tmp_path, 0), **change), "mass") for change in changes]
-    assert [len(false_peaks(logits, truth, 3.6)) for truth in truths] == [1, 0, 0]
+    truths = [targets_for(with_truth(sample(tmp_path, 0), **change), "mass", TargetSettings()) for change in changes]
+    assert [len(false_peaks(logits, truth, 3.6, 3)) for truth in truths] == [1, 0, 0]

@@ -5,11 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from support.networks import cohort
+from support.networks import COLUMNS, ROWS, cohort
 from torch import nn
 
 from mammocad.core.errors import UserError
-from mammocad.core.settings.curriculum import CurriculumSettings, DenseSettings
+from mammocad.core.settings.curriculum import CurriculumSettings
+from mammocad.core.settings.dense import DenseSettings
 from mammocad.networks.curriculum import model as curriculum
 from mammocad.networks.curriculum.training import CurriculumTrainer
 from mammocad.networks.dense import model as dense
@@ -41,8 +42,10 @@ def test_it_finds_plain_masses_in_unseen_patients_and_scores_the_same_once_store
     fitted.model.save(tmp_path / "weights")
     assert load(tmp_path / "weights").predict(unseen[1].load()) == predictions[1]
     heat = fitted.model.heat_map(unseen[1].load())
-    assert 0 <= heat.min() < heat.max() <= 1
-    assert any(point.name.endswith("_loss") for point in fitted.curves)
+    centre = unseen[1].frame.from_file(unseen[1].case.lesions[0].outline).mean(0)[::-1]
+    assert heat[*(centre / (ROWS, COLUMNS) * heat.shape).astype(int)] > 0.7 * heat.max() > heat.mean()
+    losses = [point.value for point in fitted.curves if point.name in ("mass_loss", "mass_detection_1_loss")]
+    assert np.mean(losses[-3:]) < 0.7 * losses[0]
 
 
 @each_family
@@ -87,7 +90,7 @@ def line_fit(method, rate):
         return {"x": x, "y": x.sum(1, keepdims=True)}
 
     return network, Phase(
-        "line", Optimisation(method, 30, rate), draw, lambda b: (network(b["x"]) - b["y"]).square().mean()
+        "line", Optimisation(method, 30, rate, warm_up=0.1), draw, lambda b: (network(b["x"]) - b["y"]).square().mean()
     )
 
 
@@ -100,8 +103,10 @@ def test_the_loop_equals_an_ordinary_pytorch_one(method):
         if method == "adamw"
         else torch.optim.RMSprop(plain.parameters(), alpha=0.9)
     )
+    done = (np.arange(30) + 0.5) / 30
+    cycle = np.where(done < 0.1, done / 0.1, (1 + np.cos(np.pi * (done - 0.1) / 0.9)) / 2)
     for step in range(30):
-        optimiser.param_groups[0]["lr"] = twin.optimisation.rate_at(step)
+        optimiser.param_groups[0]["lr"] = 0.05 * (cycle[step] if method == "adamw" else 1)
         optimiser.zero_grad()
         twin.loss(
             {k: torch.tensor(v, device=loop.device) for k, v in twin.draw(loop.generator("line", step)).items()}

@@ -31,10 +31,12 @@ def build_candidates(
 
 
 def cache_path(sample: Sample, settings: CandidateSettings, folder: Path) -> Path:
+    """Candidates depend on no label or mark, so the name holds none."""
     return folder / f"{digest(sample.key, settings.model_dump_json(), code_fingerprint('cascade.cache'))}.npz"
 
 
 def read_features(path: Path) -> Floats:
+    """Candidates × features."""
     if not path.exists():
         raise UserError(f"{path.parent}: the candidates are out of date for these images and settings; run `dvc repro`")
     with np.load(path) as arrays:

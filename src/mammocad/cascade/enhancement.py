@@ -44,6 +44,7 @@ class Breast:
 
 
 def working_breast(mammogram: Mammogram, pixel_mm: float) -> Breast:
+    """The breast at `pixel_mm`, scaled by its own percentiles and padded so that the pyramid's grids nest."""
     small = resample(mammogram, pixel_mm)
     rows, columns = small.pixels.shape
     pixels = cv2.copyMakeBorder(small.pixels, 0, -rows % COARSEST, 0, -columns % COARSEST, cv2.BORDER_REPLICATE)

@@ -29,6 +29,7 @@ def contour_areas(image: Floats, summit: tuple[int, int]) -> Floats:
 
 
 def isocontour_features(image: Floats, region: Mask) -> dict[str, float]:
+    """The depth at which contours around the region's summit reach each of `SIZES`. Both arrays have one shape."""
     x, y = cv2.minMaxLoc(image, region.view(np.uint8))[3]
     areas = contour_areas(image, (x, y)) / np.count_nonzero(region)
     closed = np.isfinite(areas)

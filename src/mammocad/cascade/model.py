@@ -33,11 +33,14 @@ def survivors(probabilities: Floats, threshold: float, limits: tuple[int, int]) 
 
 
 def last_features(features: Floats, regions: list[Region]) -> Floats:
+    """Candidates × features for the last stage: the light ones, then those of refinement."""
     return np.hstack([features, [region.features for region in regions]])
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Cascade:
+    """Three stages of SVMs, with the settings that find and score their candidates."""
+
     candidates: CandidateSettings
     settings: CascadeSettings
     first: Ensemble
@@ -88,6 +91,7 @@ class Cascade:
 
 
 def load(folder: Path) -> Cascade:
+    """The cascade that `Cascade.save` wrote."""
     arrays = load_file(folder / ARRAYS)
     stages = [Ensemble(*(arrays[f"{stage}.{field.name}"] for field in fields(Ensemble))) for stage in STAGES]
     settings = read_json(folder / SETTINGS, CascadeSettings)

@@ -80,6 +80,7 @@ class Circle:
 
 
 def refine(breast: Breast, superpixels: Superpixels, indices: Integers, settings: CandidateSettings) -> list[Region]:
+    """Outline the candidates with these numbers by Chan-Vese, and measure the last stage's features of each."""
     return [_refine(breast, scale, mask, settings.shrink[scale]) for scale, mask in superpixels.masks(indices)]
 
 

@@ -46,7 +46,15 @@ def member_count(positives: int, negatives: int, negatives_per_positive: int) ->
 
 
 def fit_stage(examples: Examples, settings: SvmSettings, negatives_per_positive: int | None, seed: int) -> Ensemble:
-    """With no ratio of negatives to positives, the stage is a single SVM."""
+    """Fit one stage's SVMs, with probabilities by Platt's sigmoid.
+
+    Parameters
+    ----------
+    examples : Examples
+        (N, features) with (N,) labels and patients.
+    negatives_per_positive : int or None
+        In each SVM, which sets their number. With None the stage is a single SVM.
+    """
     random = np.random.default_rng(seed)
     features, positive = examples.features, examples.positive
     mean = features.mean(axis=0, dtype=np.float64).astype(np.float32)

@@ -69,15 +69,15 @@ class AugmentationSettings(OptionalSection):
     """How far a patch is changed at random, either way."""
 
     shift: float = Field(0.3, ge=0, le=0.5)
-    """Of its centre, as a share of its side."""
+    """The greatest shift of its centre, as a share of its side."""
     log_gamma: float = Field(0.4, ge=0)
-    """Of the logarithm of gamma, for masses."""
+    """The greatest change of log gamma, for masses."""
     log_gain: float = Field(0.25, ge=0)
-    """Of the logarithm of the gain."""
+    """The greatest change of log gain."""
     offset: float = Field(0.08, ge=0)
-    """Of the grey level, for masses."""
+    """The greatest change of the grey level, for masses."""
     sharpening: float = Field(0.7, ge=0)
-    """Of unsharp masking, which blurs below 0, for calcifications."""
+    """The greatest unsharp masking, or blur, for calcifications."""
 
 
 class TargetSettings(OptionalSection):
