@@ -54,7 +54,7 @@ def test_comments_docstrings_layout_and_import_order_change_nothing_anywhere(cha
         ("experiments/search.py", "run_search", {name for name in FITS if "tune" in name}),
         ("core/settings/params.py", "overridden", FITS),
         ("core/settings/cascade.py", "CascadeSettings", {"logged"} | CASCADE),
-        ("core/settings/networks.py", "DenseSettings", DENSE),
+        ("core/settings/dense.py", "DenseSettings", DENSE),
         ("core/settings/gate.py", "GateSettings", set()),
         ("cli/main.py", "main", set()),
     ],

@@ -13,7 +13,7 @@ from mammocad.core.errors import UserError
 from mammocad.core.fingerprint import PACKAGE, code_fingerprint, source_files
 from mammocad.core.model import MODEL_NAMES
 from mammocad.core.storage import atomic, digest, file_digest
-from mammocad.experiments.families import TRAINING_MODULES, external_inputs_digest
+from mammocad.experiments.families import FAMILY_CODE, TRAINING_MODULES, external_inputs_digest
 from mammocad.pipeline.stages import CACHE_MODULES, Stage, study_stages
 from mammocad.pipeline.study import Study
 from mammocad.pipeline.user_files import protect_user_files
@@ -22,8 +22,6 @@ STAGES = (
     *("split", "prepare", "candidates", "patches", "evaluate", "report"),
     *(f"{stage}@{model}" for stage in ("tune", "train") for model in MODEL_NAMES),
 )
-FAMILY_CODE = ("cascade", "networks", "core.settings.cascade", "core.settings.networks")
-"""Tuning and training import every family but run one, whose own part of this is reached from its trainer."""
 
 Fingerprint = dict[str, str]
 """A hash for each of "code", "settings", "data" and "weights" that the stage has."""

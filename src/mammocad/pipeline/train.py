@@ -13,7 +13,6 @@ from mammocad.core.records import Case, Outcome
 from mammocad.core.storage import file_digest, read_json, write_json
 from mammocad.core.tables import write_records
 from mammocad.experiments.card import CARD, OUTCOMES, TRAINING_CASES, WEIGHTS, ModelCard
-from mammocad.experiments.cohort import REFIT
 from mammocad.experiments.cross_validation import cross_validate, fit_share
 from mammocad.experiments.ranks import is_under_torchrun, share_out
 from mammocad.experiments.tuned import Tuned
@@ -60,7 +59,7 @@ def _train(study: Study, inputs: Inputs, scratch: Path, folder: Path, progress: 
     result = cross_validate(family, inputs.samples, inputs.parts, tuned.best, scratch, progress)
     card = ModelCard(
         model=family.name,
-        settings=family.sections(tuned.best.get(REFIT, {})),
+        settings=result.settings,
         prepare=study.params.prepare,
         datasets=inputs.split.datasets,
         data_hash=inputs.split.data_hash,

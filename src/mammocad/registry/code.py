@@ -24,6 +24,7 @@ SHARED_LIBRARIES = (
     "pydantic",
     "pydicom",
     "safetensors",
+    "scikit-image",
     "scipy",
 )
 NETWORK_LIBRARIES = ("huggingface-hub", "timm", "torch", "torchvision")
