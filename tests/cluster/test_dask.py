@@ -13,7 +13,7 @@ from mammocad.core import cluster as cluster_module
 from mammocad.core.errors import UserError
 from mammocad.core.parallel import parallel_map
 from mammocad.core.settings.split import SplitSettings
-from mammocad.datasets.importing import import_dataset
+from mammocad.datasets.importing.adding import import_dataset
 from mammocad.datasets.splits import make_folds
 from mammocad.experiments.cohort import parts_of
 from mammocad.experiments.cross_validation import cross_validate

@@ -1,12 +1,13 @@
 from collections import Counter
 from dataclasses import replace
 
-from mammocad.cascade.cache import build_candidates
-from mammocad.core.settings.params import Params
-from mammocad.datasets import checking, store
-from mammocad.datasets.importing import import_dataset
+from mammocad.models.cascade.candidates.cache import build_candidates
+from mammocad.experiments.params import Params
+from mammocad.datasets.importing import checking
+from mammocad.datasets import store
+from mammocad.datasets.importing.adding import import_dataset
 from mammocad.imaging.store import prepare_samples
-from mammocad.networks.patch_table import build_patch_table
+from mammocad.training.patches.table import build_patch_table
 
 
 def test_adding_ten_images_reprocesses_ten(phantom_study, tmp_path, monkeypatch):

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from mammocad.core.fingerprint import PACKAGE, code_fingerprint, source_files
+from mammocad.core.code.fingerprint import PACKAGE, code_fingerprint, source_files
 
 FILES = {
     "__init__.py": "from .parts import exported\nimport os\nos.environ['OUTSIDE'] = '1'\n",

@@ -1,7 +1,7 @@
 import pytest
 
 from mammocad.core.errors import UserError
-from mammocad.core.settings.params import Params, load_params, overridden
+from mammocad.experiments.params import Params, load_params, overridden
 
 
 def load(tmp_path, content):

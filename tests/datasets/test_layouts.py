@@ -21,8 +21,8 @@ from support.layouts import (
 
 from mammocad.core.errors import UserError
 from mammocad.core.settings.split import SplitSettings
-from mammocad.datasets.importing import import_dataset
-from mammocad.datasets.inspection import inspect_folder
+from mammocad.datasets.importing.adding import import_dataset
+from mammocad.datasets.importing.inspection import inspect_folder
 from mammocad.datasets.layouts import read_dataset
 from mammocad.datasets.splits import make_folds
 from mammocad.imaging.read import read_picture

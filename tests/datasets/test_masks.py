@@ -6,8 +6,8 @@ from support.layouts import save_picture
 
 from mammocad.core.errors import UserError
 from mammocad.core.records import bounding_box
-from mammocad.datasets.masks import mask_outlines
-from mammocad.datasets.phantom_image import phantom_image
+from mammocad.datasets.marks.masks import mask_outlines
+from mammocad.datasets.phantoms.image import phantom_image
 
 SIZE = (500, 400)
 APART = [(120, 130, 56), (300, 400, 6)]

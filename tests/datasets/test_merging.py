@@ -7,8 +7,8 @@ from support.clinics import batch
 from support.layouts import save_picture, save_table
 
 from mammocad.core.errors import UserError
-from mammocad.datasets.importing import import_dataset
-from mammocad.datasets.inspection import inspect_folder
+from mammocad.datasets.importing.adding import import_dataset
+from mammocad.datasets.importing.inspection import inspect_folder
 from mammocad.datasets.store import load_datasets
 
 BOX = {"x0": 20, "y0": 60, "x1": 40, "y1": 80}

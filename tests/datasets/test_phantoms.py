@@ -5,9 +5,9 @@ import pytest
 from support.layouts import mask_of
 
 from mammocad.core.settings.prepare import PrepareSettings
-from mammocad.datasets.inspection import inspect_folder
-from mammocad.datasets.phantom_image import PhantomLesion, phantom_image
-from mammocad.datasets.phantoms import write_phantoms
+from mammocad.datasets.importing.inspection import inspect_folder
+from mammocad.datasets.phantoms.image import PhantomLesion, phantom_image
+from mammocad.datasets.phantoms.cohort import write_phantoms
 from mammocad.imaging.read import read_mammogram
 
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from support.images import PIXEL_MM, SETTINGS, breast, dicom, difference, encoded, film, plain, radius, read, texture
 
 from mammocad.core.errors import UserError
-from mammocad.imaging.levels import Levels
+from mammocad.imaging.breast.levels import Levels
 
 
 def in_file(mammogram):
@@ -167,7 +167,7 @@ def test_a_bright_breast_at_the_chest_wall_is_no_film_border():
 
 def test_a_mask_that_leaves_fat_out_is_widened_on_the_evidence_of_texture(monkeypatch):
     pixels = fatty() + np.uint8(150) * (radius(depth=200, half_height=180) < 1)
-    monkeypatch.setattr("mammocad.imaging.mask.measure_levels", lambda *_: Levels(45, 195, 120, 120))
+    monkeypatch.setattr("mammocad.imaging.breast.mask.measure_levels", lambda *_: Levels(45, 195, 120, 120))
     assert kept_and_added(pixels, pixels > 0)[0] > 0.99
 
 

@@ -4,7 +4,7 @@ from pydicom import Dataset, uid
 from support.images import breast, dicom, saved
 
 from mammocad.core.errors import UserError
-from mammocad.imaging.dicom_lut import looked_up
+from mammocad.imaging.formats.dicom.lut import looked_up
 from mammocad.imaging.read import read_picture
 
 CURVE = np.rint(255 * (np.arange(4096) / 4095) ** 2).astype(np.uint8)

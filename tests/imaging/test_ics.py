@@ -5,7 +5,7 @@ from support.images import ics
 
 from mammocad.core.errors import UserError
 from mammocad.core.records import ReadHints
-from mammocad.imaging.ics import parse_ics
+from mammocad.imaging.formats.ics import parse_ics
 
 SITES = [
     ("A", "DBA 21", "DBA"),

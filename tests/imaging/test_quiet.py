@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import cv2
 from support.images import dicom, read, saved
 
-from mammocad.imaging.dicom_header import open_dicom
-from mammocad.imaging.source import Source
+from mammocad.imaging.formats.dicom.header import open_dicom
+from mammocad.imaging.formats.source import Source
 
 IMPORTING = """
 import logging, warnings, cv2

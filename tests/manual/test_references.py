@@ -9,7 +9,7 @@ from ruamel.yaml import YAML
 from support.manual import PAGES, blocks
 
 from mammocad.cli.main import app
-from mammocad.core.settings.params import Params
+from mammocad.experiments.params import Params
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 

@@ -10,18 +10,18 @@ from torch import nn
 from torch.utils.flop_counter import FlopCounterMode
 
 from mammocad.core.mammogram import Frame
-from mammocad.core.settings.curriculum import SCALES, CurriculumSettings
-from mammocad.networks.curriculum.model import CurriculumModel
-from mammocad.networks.curriculum.network import CurriculumNetwork, WideResNet
-from mammocad.networks.curriculum.schedule import (
+from mammocad.models.curriculum.settings import SCALES, CurriculumSettings
+from mammocad.models.curriculum.model import CurriculumModel
+from mammocad.models.curriculum.network import CurriculumNetwork, WideResNet
+from mammocad.models.curriculum.schedule import (
     MULTIPLY_ADDS,
     detection_phases,
     image_phases,
     malignancy_patches,
     multiply_adds,
 )
-from mammocad.networks.curriculum.tiling import cell_count, cell_lengths, file_size_mm, resize_range, tile, tile_starts
-from mammocad.networks.extraction import InputImage, extract_patch
+from mammocad.models.curriculum.tiling import cell_count, cell_lengths, file_size_mm, resize_range, tile, tile_starts
+from mammocad.training.patches.extraction import InputImage, extract_patch
 
 
 def preset(name, **changes):

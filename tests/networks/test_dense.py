@@ -11,15 +11,15 @@ from support.networks import disc, sample
 from mammocad.core.errors import UserError
 from mammocad.core.mammogram import Frame
 from mammocad.core.records import Lesion
-from mammocad.core.settings.dense import DenseSettings
-from mammocad.networks.backbones import weights_origin
-from mammocad.networks.curriculum.network import WideResNet
-from mammocad.networks.dense.model import logit_maps
-from mammocad.networks.dense.network import DenseNetwork
-from mammocad.networks.dense.targets import NO, UNKNOWN, YES, targets_for
-from mammocad.networks.extraction import InputImage, patch_affines
-from mammocad.networks.regions import findings_from
-from mammocad.networks.weights import for_scoring
+from mammocad.models.dense.settings import DenseSettings
+from mammocad.training.backbones import weights_origin
+from mammocad.models.curriculum.network import WideResNet
+from mammocad.models.dense.model import logit_maps
+from mammocad.models.dense.network import DenseNetwork
+from mammocad.models.dense.targets import NO, UNKNOWN, YES, targets_for
+from mammocad.training.patches.extraction import InputImage, patch_affines
+from mammocad.training.regions import findings_from
+from mammocad.training.weights import for_scoring
 
 SETTINGS = DenseSettings(preset="two-core").resolved([])
 
@@ -72,7 +72,7 @@ def test_an_unknown_backbone_is_named():
     ],
 )
 def test_the_scoring_form_equals_the_network_in_float32(make, monkeypatch):
-    monkeypatch.setattr("mammocad.networks.devices.has_bfloat16", lambda device: False)
+    monkeypatch.setattr("mammocad.training.devices.has_bfloat16", lambda device: False)
     torch.manual_seed(0)
     network, pictures = make(), torch.rand(4, 1, 96, 96)
     network(pictures)

@@ -3,9 +3,9 @@ import pytest
 import torch
 from scipy import ndimage
 
-from mammocad.networks.devices import best_device
-from mammocad.networks.extraction import DeviceExtractor, HostExtractor, InputImage, extract_patch, patch_affines
-from mammocad.networks.sampling import Positions, draw_positions, fill_outline
+from mammocad.training.devices import best_device
+from mammocad.training.patches.extraction import DeviceExtractor, HostExtractor, InputImage, extract_patch, patch_affines
+from mammocad.training.patches.sampling import Positions, draw_positions, fill_outline
 
 
 def smooth_image(rng, rows, columns, pixel_mm):

@@ -10,10 +10,10 @@ from support.networks import cohort, with_truth
 
 from mammocad.core.errors import UserError
 from mammocad.core.settings.base import Section
-from mammocad.core.settings.params import Params
+from mammocad.experiments.params import Params
 from mammocad.experiments.cohort import REFIT, Part
 from mammocad.experiments.cross_validation import cross_validate
-from mammocad.experiments.families import Family
+from mammocad.experiments.setup import Family
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -87,5 +87,5 @@ def test_the_manual_lists_every_setting(page, sections):
 
 
 def test_settings_and_the_weights_digest_need_no_torch():
-    code = "import sys, mammocad.experiments.families; assert 'torch' not in sys.modules"
+    code = "import sys, mammocad.experiments.setup; assert 'torch' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -9,15 +9,15 @@ from support.networks import COLUMNS, ROWS, cohort
 from torch import nn
 
 from mammocad.core.errors import UserError
-from mammocad.core.settings.curriculum import CurriculumSettings
-from mammocad.core.settings.dense import DenseSettings
+from mammocad.models.curriculum.settings import CurriculumSettings
+from mammocad.models.dense.settings import DenseSettings
 from mammocad.networks.curriculum import model as curriculum
-from mammocad.networks.curriculum.training import CurriculumTrainer
+from mammocad.models.curriculum.training import CurriculumTrainer
 from mammocad.networks.dense import model as dense
-from mammocad.networks.dense.training import DenseTrainer
-from mammocad.networks.devices import best_device
-from mammocad.networks.loop import Loop, Optimisation, Phase
-from mammocad.networks.validation import BestWeights, breast_auc
+from mammocad.models.dense.training import DenseTrainer
+from mammocad.training.devices import best_device
+from mammocad.training.loop import Loop, Optimisation, Phase
+from mammocad.training.validation import BestWeights, breast_auc
 
 FAMILIES = {
     "curriculum": (CurriculumTrainer, CurriculumSettings, curriculum.load),
@@ -70,7 +70,7 @@ def test_a_killed_fit_resumes_and_ends_the_same(tmp_path, monkeypatch, trainer_o
         if event == fatal:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr("mammocad.networks.checkpoints.SECONDS_BETWEEN", 0)
+    monkeypatch.setattr("mammocad.training.checkpoints.SECONDS_BETWEEN", 0)
     with pytest.raises(KeyboardInterrupt):
         trainer.fit(samples, 0, die)
     monkeypatch.undo()

@@ -1,7 +1,7 @@
 import timm
 from safetensors.torch import save_file
 
-from mammocad.networks.curriculum.inception import BACKBONE
+from mammocad.models.curriculum.inception import BACKBONE
 
 
 def test_the_ablation_gives_the_papers_five_rows(study_copy, tmp_path, one_worker):

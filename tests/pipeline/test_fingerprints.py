@@ -1,9 +1,9 @@
 import pytest
 from support.package_copy import break_definition, package_copy, reword, rewrite
 
-from mammocad.core.fingerprint import code_fingerprint
-from mammocad.pipeline.fingerprints import stage_fingerprints
-from mammocad.registry.code import scoring_fingerprint
+from mammocad.core.code.fingerprint import code_fingerprint
+from mammocad.pipeline.stages.fingerprint import stage_fingerprints
+from mammocad.registry.packaging.code import scoring_fingerprint
 
 CASCADE, CURRICULUM, DENSE = ({f"tune-{model}", f"train-{model}"} for model in ("cascade", "curriculum", "dense"))
 FITS = CASCADE | CURRICULUM | DENSE
@@ -46,15 +46,15 @@ def test_comments_docstrings_layout_and_import_order_change_nothing_anywhere(cha
 @pytest.mark.parametrize(
     ("module", "definition", "stages"),
     [
-        ("cascade/sifting.py", "sift", {"candidates", "logged"} | CASCADE),
-        ("cascade/cache.py", "read_features", {"candidates"} | CASCADE),
-        ("networks/patch_table.py", "read_patch_table", {"patches"} | CURRICULUM | DENSE),
-        ("networks/dense/training.py", "DenseTrainer", DENSE),
-        ("networks/devices.py", "best_device", CURRICULUM | DENSE),
+        ("models/cascade/candidates/sifting.py", "sift", {"candidates", "logged"} | CASCADE),
+        ("models/cascade/candidates/cache.py", "read_features", {"candidates"} | CASCADE),
+        ("training/patches/table.py", "read_patch_table", {"patches"} | CURRICULUM | DENSE),
+        ("models/dense/training.py", "DenseTrainer", DENSE),
+        ("training/devices.py", "best_device", CURRICULUM | DENSE),
         ("experiments/search.py", "run_search", {name for name in FITS if "tune" in name}),
-        ("core/settings/params.py", "overridden", FITS),
-        ("core/settings/cascade.py", "CascadeSettings", {"logged"} | CASCADE),
-        ("core/settings/dense.py", "DenseSettings", DENSE),
+        ("experiments/params.py", "overridden", FITS),
+        ("models/cascade/settings.py", "CascadeSettings", {"logged"} | CASCADE),
+        ("models/dense/settings.py", "DenseSettings", DENSE),
         ("core/settings/gate.py", "GateSettings", set()),
         ("cli/main.py", "main", set()),
     ],
@@ -67,7 +67,7 @@ def test_a_changed_validator_touches_the_stages_that_use_its_settings(changed_by
     def loosen(path):
         rewrite(path, path.read_text(encoding="utf-8").replace("len(self.line_mm) - 1", "len(self.line_mm) - 2"))
 
-    changed = changed_by("core/settings/cascade.py", loosen)
+    changed = changed_by("models/cascade/settings.py", loosen)
     assert changed >= {"candidates"} | CASCADE and not changed & {"prepare", "images", "split", *DENSE}
 
 

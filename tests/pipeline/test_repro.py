@@ -8,7 +8,7 @@ import time
 from support.servers import running
 from support.studies import REPOSITORY, SCRIPTS, stages_run, unactivated
 
-from mammocad.core.fingerprint import PACKAGE
+from mammocad.core.code.fingerprint import PACKAGE
 
 MODELS = ("cascade", "curriculum", "dense")
 FIRST_VERSIONS = {f"mammocad-{model}": 1 for model in MODELS}
@@ -63,7 +63,7 @@ def test_mlflow_run_reproduces_the_study_and_registers_nothing_twice(study_copy)
 
 
 def test_an_experiment_reruns_only_what_its_parameter_touches(study_copy):
-    log = study_copy.run("dvc", "exp", "run", "evaluate", "-S", "cascade.findings.heat_weight=0.9")
+    log = study_copy.run("dvc", "exp", "run", "evaluate", "-S", "models.cascade.findings.heat_weight=0.9")
     assert stages_run(log) == {"fingerprint", "tune@cascade", "train@cascade", "evaluate"}
     changed = json.loads(study_copy.run("dvc", "metrics", "diff", "--json"))["reports/metrics.json"]
     assert {name.split(".")[0] for name in changed} == {"cascade"}
@@ -77,7 +77,7 @@ def test_a_regression_in_sifting_turns_the_ci_gate_red_and_spares_the_networks(s
     gate += ["--params", REPOSITORY / ".ci/params.yaml"]
     study_copy.run(*gate)
 
-    sifting = shutil.copytree(PACKAGE, tmp_path / "code/mammocad") / "cascade/sifting.py"
+    sifting = shutil.copytree(PACKAGE, tmp_path / "code/mammocad") / "models/cascade/candidates/sifting.py"
     with sifting.open("a") as source:
         source.write(HALF_SIFTED)
     log = study_copy.run("dvc", "repro", "evaluate", PYTHONPATH=str(tmp_path / "code"))

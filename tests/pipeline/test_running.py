@@ -11,8 +11,8 @@ from typer.testing import CliRunner
 
 from mammocad.cli.main import app
 from mammocad.core.errors import UserError
-from mammocad.experiments.families import Family
-from mammocad.pipeline import fingerprints
+from mammocad.experiments.setup import Family
+from mammocad.pipeline.stages import fingerprint as fingerprints
 from mammocad.pipeline.params_file import complete_params
 from mammocad.pipeline.running import confirm_trained_code, running
 from mammocad.pipeline.study import Study
@@ -75,7 +75,7 @@ def test_settings_saved_during_training_give_no_model_and_cost_no_fit_once_put_b
 def test_other_settings_comments_and_a_new_note_do_not_stop_training(study, train, tmp_path):
     def meddle():
         study.set("curriculum.effort", 2)
-        reword(code / "networks/dense/training.py")
+        reword(code / "models/dense/training.py")
         (study.root / "models/dense").mkdir(parents=True)
         (study.root / "models/dense/notes.txt").write_text("mine")
 
@@ -89,13 +89,13 @@ def test_code_edited_during_training_keeps_only_the_fits_from_before(study, trai
     def edit():
         for path in (study.root / "work/scratch/dense").rglob("*"):
             os.utime(path, (0, 0))  # File times are too coarse to order fits as quick as these.
-        break_definition(code / "networks/dense/training.py", "DenseTrainer")
+        break_definition(code / "models/dense/training.py", "DenseTrainer")
 
     with package_copy(tmp_path) as code:
-        original = (code / "networks/dense/training.py").read_text(encoding="utf-8")
+        original = (code / "models/dense/training.py").read_text(encoding="utf-8")
         with pytest.raises(UserError, match="its code changed"):
             train(edit)
-        rewrite(code / "networks/dense/training.py", original)
+        rewrite(code / "models/dense/training.py", original)
         assert train() == 4
 
 
@@ -156,6 +156,6 @@ def test_a_model_is_not_registered_with_code_that_did_not_train_it(study, tmp_pa
     monkeypatch.setenv("DVC_STAGE", "register")
     with package_copy(tmp_path) as code:
         confirm_trained_code(Study(study.root))
-        break_definition(code / "networks/dense/training.py", "DenseTrainer")
+        break_definition(code / "models/dense/training.py", "DenseTrainer")
         with pytest.raises(UserError, match="the code of train@dense has changed"):
             confirm_trained_code(Study(study.root))

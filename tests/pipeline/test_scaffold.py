@@ -2,7 +2,7 @@ import pytest
 from support.studies import REPOSITORY, StudyFolder
 
 from mammocad.core.errors import UserError
-from mammocad.core.settings.params import Params, load_params
+from mammocad.experiments.params import Params, load_params
 from mammocad.pipeline.params_file import complete_params
 from mammocad.pipeline.scaffold import init_study
 

@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 from support.studies import REPOSITORY, SCRIPTS, stages_run, stored_study, unactivated
 
-from mammocad.core.settings.params import STUDY_FORMAT
+from mammocad.experiments.params import STUDY_FORMAT
 
 
 def reproduced(root, version=1):

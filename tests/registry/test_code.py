@@ -11,11 +11,11 @@ from packaging.utils import canonicalize_name
 from support.registry import MAMMOCAD, cli, json_lines, mammocad
 
 from mammocad.core.errors import UserError
-from mammocad.core.fingerprint import PACKAGE
+from mammocad.core.code.fingerprint import PACKAGE
 from mammocad.core.model import MODEL_NAMES
-from mammocad.registry.code import copy_renamed, requirements, scoring_files
+from mammocad.registry.packaging.code import copy_renamed, requirements, scoring_files
 from mammocad.registry.locate import locate
-from mammocad.registry.packaging import SCRIPT
+from mammocad.registry.packaging.saving import SCRIPT
 
 
 def imported_modules(path):
@@ -42,7 +42,7 @@ def test_a_model_runs_the_code_it_was_logged_with_and_compiles_it_once(phantom_s
     before = json_lines(cli("score", trained.files[0], "--json").stdout)
     later = shutil.copytree(PACKAGE, tmp_path / "later" / "mammocad", ignore=shutil.ignore_patterns("__pycache__"))
     for module, name in (
-        ("cascade/model.py", "load"),
+        ("models/cascade/model.py", "load"),
         ("imaging/read.py", "read_mammogram"),
         ("metrics/calibration.py", "logit"),
     ):

@@ -13,14 +13,14 @@ from support.registry import EVALUATE, SmallStudy, cli, nudged
 from mammocad.core.errors import UserError
 from mammocad.core.progress import silent
 from mammocad.core.records import Outcome, Prediction
-from mammocad.datasets.importing import import_dataset
+from mammocad.datasets.importing.adding import import_dataset
 from mammocad.datasets.layouts import read_dataset
 from mammocad.imaging.store import load_samples
-from mammocad.pipeline import prepare
+from mammocad.pipeline.stages import prepare
 from mammocad.pipeline.study import Study
-from mammocad.registry.external import evaluate_external
+from mammocad.pipeline.external import evaluate_external
 from mammocad.registry.locate import locate
-from mammocad.registry.pairing import pair
+from mammocad.promotion.pairing import pair
 
 IDS = {"PatientID": "{n}", "IssuerOfPatientID": "north"}
 

@@ -10,7 +10,7 @@ from mammocad.core.progress import silent
 from mammocad.core.records import Lesion
 from mammocad.metrics.calibration import fit_calibration
 from mammocad.registry.locate import locate
-from mammocad.registry.pairing import pair
+from mammocad.promotion.pairing import pair
 
 GOOD = made_up.study(30, skill=3)
 

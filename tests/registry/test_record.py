@@ -7,7 +7,7 @@ import pytest
 
 from mammocad.core.errors import UserError
 from mammocad.registry.entry import Entry, Event, Version, now
-from mammocad.registry.record import Record
+from mammocad.registry.record.file import Record
 
 
 def registered(record, name):

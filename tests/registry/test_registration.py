@@ -9,11 +9,12 @@ from support.registry import EVALUATE, SmallStudy, cli, json_lines, nudged
 from mammocad.core.errors import UserError
 from mammocad.experiments.card import Trial
 from mammocad.metrics.summary import summarise
-from mammocad.registry import promotion, registration
-from mammocad.registry.bundle import LoggedModel
+from mammocad.promotion import champions as promotion
+from mammocad.registry import registration
+from mammocad.scoring.bundle import LoggedModel
 from mammocad.registry.locate import locate
-from mammocad.registry.predictions import logged_outcomes
-from mammocad.registry.record import Record
+from mammocad.scoring.predictions import logged_outcomes
+from mammocad.registry.record.file import Record
 from mammocad.registry.store import open_store
 from mammocad.registry.tracking import MODELS, TUNING, git_commit, trial_logger
 

@@ -7,12 +7,12 @@ from support.registry import EVALUATE, cli
 
 from mammocad.core.errors import UserError
 from mammocad.core.records import Case, HeaderIds
-from mammocad.datasets.clues import clue
+from mammocad.datasets.patients.clues import clue
 from mammocad.datasets.store import load_dataset
 from mammocad.metrics.summary import summarise
-from mammocad.registry.external import evaluate_external
+from mammocad.pipeline.external import evaluate_external
 from mammocad.registry.locate import locate
-from mammocad.registry.roster import Roster
+from mammocad.scoring.roster import Roster
 from mammocad.registry.tables import query
 
 

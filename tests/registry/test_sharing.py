@@ -14,7 +14,7 @@ from support.registry import SmallStudy, cli, json_lines, nudged
 
 from mammocad.core.errors import UserError
 from mammocad.registry.locate import locate
-from mammocad.registry.record import Record
+from mammocad.registry.record.file import Record
 from mammocad.registry.tables import RECORD_TAG
 
 GOOD = made_up.study(30, skill=3)

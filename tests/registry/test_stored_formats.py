@@ -10,8 +10,8 @@ from support.registry import cli, json_lines
 
 from mammocad import api
 from mammocad.core.progress import silent
-from mammocad.registry.bundle import FORMAT_VERSION, LoggedModel
-from mammocad.registry.predictions import logged_outcomes, predict_cases, roster_of
+from mammocad.scoring.bundle import FORMAT_VERSION, LoggedModel
+from mammocad.scoring.predictions import logged_outcomes, predict_cases, roster_of
 
 
 def unpacked(version, folder):

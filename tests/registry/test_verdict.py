@@ -6,7 +6,7 @@ from pydantic import ValidationError
 from support.registry import cli
 
 from mammocad.core.settings.gate import GateSettings
-from mammocad.registry.verdict import Measure, judge
+from mammocad.promotion.verdict import Measure, judge
 
 BASELINE = {"dense": {"inbreast": {"tpr_mean": 0.8, "breast_auc": 0.9, "images": 410}}}
 

@@ -5,7 +5,7 @@ from pydicom import dcmread, uid
 from support.images import PRIVATE, breast, dicom, encoded, saved
 
 from mammocad.core.records import Finding
-from mammocad.reporting.dicom_results import write_dicom_results
+from mammocad.reporting.results.dicom_results import write_dicom_results
 
 FINDINGS = [
     Finding("mass", 0.9, ((100, 300), (139, 300), (139, 319), (100, 319))),

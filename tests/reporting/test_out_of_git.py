@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from mammocad.core.errors import UserError
-from mammocad.registry.scoring import Outputs
+from mammocad.reporting.results.outputs import Outputs
 
 SCANS = [Path("/scans/a/1.dcm"), Path("/scans/:b/2.dcm")]
 RESULTS = [

@@ -4,7 +4,7 @@ import pytest
 from support.outcomes import square
 
 from mammocad.reporting.drawing import MARKED, UNMARKED
-from mammocad.reporting.overlays import write_overlay
+from mammocad.reporting.results.overlays import write_overlay
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float32])

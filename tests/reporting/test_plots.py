@@ -3,8 +3,8 @@ import pytest
 from PIL import Image
 from support.reports import SETTINGS, two_models
 
-from mammocad.reporting.plot_rows import write_plot_rows
-from mammocad.reporting.plots import write_plots
+from mammocad.reporting.figures.plot_rows import write_plot_rows
+from mammocad.reporting.figures.plots import write_plots
 
 
 def test_each_model_gets_the_figures_that_apply(tmp_path):

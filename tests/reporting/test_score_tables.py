@@ -2,7 +2,7 @@ import csv
 
 import pytest
 
-from mammocad.reporting.score_tables import write_score_tables
+from mammocad.reporting.results.score_tables import write_score_tables
 
 
 def scored(file, score=0.5, error=None):

@@ -8,7 +8,7 @@ from support.layouts import eight_bits, save_dicom, save_picture, save_table
 
 from mammocad.core.records import Case
 from mammocad.core.tables import read_records, write_records
-from mammocad.datasets.phantoms import phantom_patient
+from mammocad.datasets.phantoms.cohort import phantom_patient
 
 views_of = cache(lambda woman, seed: list(phantom_patient(woman, seed, 0.6)))
 

@@ -15,7 +15,7 @@ import xlwt
 from pydicom.uid import generate_uid
 from support.images import ljpeg
 
-from mammocad.datasets.phantoms import phantom_dicom, phantom_patient
+from mammocad.datasets.phantoms.cohort import phantom_dicom, phantom_patient
 
 PIXEL_MM = 0.4
 SIDES = {"L": "LEFT", "R": "RIGHT"}

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 
 import pytest
 
-from mammocad.core.fingerprint import PACKAGE, code_fingerprint
+from mammocad.core.code.fingerprint import PACKAGE, code_fingerprint
 
-READERS = ("core.reach", "core.fingerprint", "pipeline.fingerprints")
+READERS = ("core.code.reach", "core.code.fingerprint", "pipeline.stages.fingerprint")
 
 
 @contextmanager

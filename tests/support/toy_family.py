@@ -9,9 +9,9 @@ from mammocad.core.mammogram import Acquisition, Frame, Sample
 from mammocad.core.model import CurvePoint, Fitted
 from mammocad.core.progress import silent
 from mammocad.core.records import Case, Prediction
-from mammocad.core.settings.params import Params
+from mammocad.experiments.params import Params
 from mammocad.core.storage import digest
-from mammocad.experiments.families import Family
+from mammocad.experiments.setup import Family
 
 
 def toy_samples(patients=24):

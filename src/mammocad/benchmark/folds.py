@@ -10,13 +10,13 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from mammocad.benchmark.timing import Bench, Timing, one_core, seconds, spread
-from mammocad.cascade.images import cached_image
-from mammocad.cascade.model import FIRST_PASSES, SECOND_PASSES
-from mammocad.cascade.svm import MAX_NEGATIVES, MAX_POSITIVES, Examples, member_count
-from mammocad.cascade.training import CascadeTrainer, Pool
+from mammocad.models.cascade.images import cached_image
+from mammocad.models.cascade.model import FIRST_PASSES, SECOND_PASSES
+from mammocad.models.cascade.svm import MAX_NEGATIVES, MAX_POSITIVES, Examples, member_count
+from mammocad.models.cascade.training import CascadeTrainer, Pool
 from mammocad.core.arrays import Floats
 from mammocad.core.mammogram import Sample
-from mammocad.core.settings.cascade import SvmSettings
+from mammocad.models.cascade.settings import SvmSettings
 
 FOLDS = 10
 MOST_PATIENTS = 120

@@ -11,14 +11,14 @@ from mammocad.benchmark.patch_training import PAPER, patch_training_seconds
 from mammocad.benchmark.plain_cascade import plain_features
 from mammocad.benchmark.timing import Bench, Timing, one_core, seconds, spread
 from mammocad.core.errors import UserError
-from mammocad.core.settings.curriculum import SCALES
+from mammocad.models.curriculum.settings import SCALES
 from mammocad.core.settings.prepare import PrepareSettings
 from mammocad.imaging.read import read_mammogram, read_picture
-from mammocad.networks.curriculum.model import CurriculumModel
-from mammocad.networks.curriculum.network import CurriculumNetwork, WideResNet
-from mammocad.networks.devices import best_device, has_bfloat16
-from mammocad.networks.weights import placed
-from mammocad.registry.bundle import LoggedModel
+from mammocad.models.curriculum.model import CurriculumModel
+from mammocad.models.curriculum.network import CurriculumNetwork, WideResNet
+from mammocad.training.devices import best_device, has_bfloat16
+from mammocad.training.weights import placed
+from mammocad.scoring.bundle import LoggedModel
 
 PLAIN_TILES = (70, 12)
 """The tiles of 256 pixels that cover a whole file at the paper's two sizes."""

@@ -13,14 +13,14 @@ from torch.utils.data import DataLoader
 
 from mammocad.core.mammogram import Sample
 from mammocad.core.records import FindingKind
-from mammocad.core.settings.curriculum import CurriculumSettings
-from mammocad.networks.curriculum.network import FEATURES, WideResNet
-from mammocad.networks.curriculum.patch_stages import PatchStages, ScaleImages
-from mammocad.networks.devices import best_device
-from mammocad.networks.extraction import FULL_SCALE, Arrays, HostExtractor, make_extractor
-from mammocad.networks.loop import Loop
-from mammocad.networks.patch_table import read_patch_table
-from mammocad.networks.weights import placed
+from mammocad.models.curriculum.settings import CurriculumSettings
+from mammocad.models.curriculum.network import FEATURES, WideResNet
+from mammocad.models.curriculum.patch_stages import PatchStages, ScaleImages
+from mammocad.training.devices import best_device
+from mammocad.training.patches.extraction import FULL_SCALE, Arrays, HostExtractor, make_extractor
+from mammocad.training.loop import Loop
+from mammocad.training.patches.table import read_patch_table
+from mammocad.training.weights import placed
 
 PAPER = CurriculumSettings(preset="paper").resolved([])
 SHARES = (0.5, 0.25, 0.25)

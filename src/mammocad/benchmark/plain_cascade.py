@@ -13,7 +13,7 @@ from skimage.feature import graycomatrix, graycoprops
 from skimage.measure import regionprops
 from skimage.segmentation import slic
 
-from mammocad.core.settings.cascade import CandidateSettings
+from mammocad.models.cascade.settings import CandidateSettings
 
 Plane = NDArray[Any]
 

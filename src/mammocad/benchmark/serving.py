@@ -17,7 +17,7 @@ from statistics import fmean
 from mammocad.benchmark.commands import SCRIPTS
 from mammocad.benchmark.timing import Bench, Timing
 from mammocad.core.errors import UserError
-from mammocad.registry.bundle import Answer
+from mammocad.scoring.bundle import Answer
 
 LOOPBACK = "127.0.0.1"
 START_SECONDS = 180

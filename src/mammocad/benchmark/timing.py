@@ -20,9 +20,9 @@ from mammocad.datasets.dataset import Dataset
 from mammocad.datasets.layouts import read_dataset
 from mammocad.datasets.store import load_datasets
 from mammocad.imaging.store import load_samples
-from mammocad.pipeline.cache_keys import has_current_cache
+from mammocad.pipeline.stages.cache_keys import has_current_cache
 from mammocad.pipeline.study import Study
-from mammocad.registry.bundle import LoggedModel
+from mammocad.scoring.bundle import LoggedModel
 from mammocad.registry.locate import locate
 from mammocad.registry.store import open_store
 

@@ -12,9 +12,9 @@ def evaluate_registered(
     """Measure a registered model on another data set, and log the run."""
     from mammocad.datasets.layouts import read_dataset
     from mammocad.pipeline.study import Study, current_params
-    from mammocad.registry.bundle import SYNTHETIC_WARNING
-    from mammocad.registry.external import evaluate_external, log_external
-    from mammocad.registry.listing import metrics_text
+    from mammocad.scoring.bundle import SYNTHETIC_WARNING
+    from mammocad.pipeline.external import evaluate_external, log_external
+    from mammocad.promotion.listing import metrics_text
     from mammocad.registry.locate import locate
     from mammocad.registry.store import open_store, study_root
 

@@ -14,9 +14,9 @@ from mammocad.core.progress import Progress
 from mammocad.core.study_folder import study_root
 
 if TYPE_CHECKING:
-    from mammocad.core.settings.params import Params
-    from mammocad.registry.gate import Gate
-    from mammocad.registry.verdict import Verdict
+    from mammocad.experiments.params import Params
+    from mammocad.promotion.gate import Gate
+    from mammocad.promotion.verdict import Verdict
 
 Model = Annotated[str | None, typer.Argument(help="cascade, curriculum or dense. By default every registered model.")]
 Number = Annotated[int | None, typer.Option("--version", help="Take this version in place of the challenger.")]
@@ -33,8 +33,8 @@ def gate(
     markdown: Markdown = None,
 ) -> None:
     """Compare challenger with champion. Exit 0: passed; 1: regression; 2: cannot compare."""
-    from mammocad.registry.file_gate import gate_files
-    from mammocad.registry.verdict import worst
+    from mammocad.promotion.file_gate import gate_files
+    from mammocad.promotion.verdict import worst
 
     with _failing_as_cannot_compare():
         if metrics is None and baseline is None:
@@ -56,8 +56,8 @@ def promote(
     markdown: Markdown = None,
 ) -> None:
     """Make the challenger champion if it passes the gate. Exit codes are the gate's."""
-    from mammocad.registry import promotion
-    from mammocad.registry.verdict import worst
+    from mammocad.promotion import champions as promotion
+    from mammocad.promotion.verdict import worst
 
     with _failing_as_cannot_compare():
         with progress_bar() as progress:
@@ -77,7 +77,7 @@ def rollback(
 ) -> None:
     """Restore the champion before the present one. Exit 2 if there is none."""
     from mammocad.pipeline.study import Study
-    from mammocad.registry import promotion
+    from mammocad.promotion import champions as promotion
     from mammocad.registry.store import open_store
 
     with _failing_as_cannot_compare():
@@ -90,9 +90,9 @@ def versions(
     as_json: Annotated[bool, typer.Option("--json", help="One object a model, with all its settings.")] = False,
 ) -> None:
     """List each version's commit, data hash, settings and verdict, and the history of champions."""
-    from mammocad.registry.listing import describe_entry, entry_text
+    from mammocad.promotion.listing import describe_entry, entry_text
     from mammocad.registry.store import open_store
-    from mammocad.registry.synchronising import current_entries
+    from mammocad.registry.record.synchronising import current_entries
 
     described = [describe_entry(entry) for entry in current_entries(open_store(study_root()), model)]
     say("\n".join(map(json.dumps, described)) if as_json else "\n\n".join(map(entry_text, described)))
@@ -110,7 +110,7 @@ def _failing_as_cannot_compare() -> Iterator[None]:
 
 def _params(file: Path | None = None) -> "Params":
     """That file's settings, else the study's, or the defaults outside one."""
-    from mammocad.core.settings.params import Params, load_params
+    from mammocad.experiments.params import Params, load_params
     from mammocad.pipeline.study import Study
 
     if file is not None:
@@ -121,7 +121,7 @@ def _params(file: Path | None = None) -> "Params":
 
 def _registry_gate(model: str | None, number: int | None, progress: Progress, file: Path | None = None) -> "Gate":
     from mammocad.pipeline.study import Study
-    from mammocad.registry.gate import Gate
+    from mammocad.promotion.gate import Gate
     from mammocad.registry.store import open_store
 
     if number is not None and model is None:
@@ -132,7 +132,7 @@ def _registry_gate(model: str | None, number: int | None, progress: Progress, fi
 
 def _show(verdicts: Sequence["Verdict"], markdown: Path | None) -> None:
     from mammocad.core.storage import atomic
-    from mammocad.registry.verdict_text import as_markdown, as_text
+    from mammocad.promotion.verdict_text import as_markdown, as_text
 
     say(as_text(verdicts))
     if markdown is not None:

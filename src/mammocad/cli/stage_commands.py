@@ -42,7 +42,7 @@ def _say_all(lines: Iterable[object]) -> None:
 def tune(model: Model) -> None:
     """Search for a model's settings inside each fold. Start it again to resume, or to add a worker."""
     with _running(f"tune@{model}") as (study, _), progress_bar() as progress:
-        from mammocad.pipeline.tune import run
+        from mammocad.pipeline.stages.tune import run
 
         lines = run(study, model, progress)
     _say_all(lines)
@@ -51,7 +51,7 @@ def tune(model: Model) -> None:
 def train(model: Model) -> None:
     """Cross-validate a model, and refit it on all training patients."""
     with _running(f"train@{model}") as (study, confirm), progress_bar() as progress:
-        from mammocad.pipeline.train import run
+        from mammocad.pipeline.stages.train import run
 
         lines = run(study, model, progress, confirm)
     _say_all(lines)
@@ -77,7 +77,7 @@ def evaluate(
 
 def _evaluate_study(as_json: bool) -> None:
     with _running("evaluate") as (study, _):
-        from mammocad.pipeline.evaluate import run
+        from mammocad.pipeline.stages.evaluate import run
 
         evaluations = run(study)
     if as_json:
@@ -97,7 +97,7 @@ def _with_interval(values: dict[str, float], name: str) -> str:
 @stages.command()
 def fingerprint() -> None:
     """Check params.yaml and hash the code that each stage runs."""
-    from mammocad.pipeline.fingerprints import run
+    from mammocad.pipeline.stages.fingerprint import run
 
     _say_all(run(current_study()))
 
@@ -106,7 +106,7 @@ def fingerprint() -> None:
 def split() -> None:
     """Divide the patients, and check that models can learn from them."""
     with _running("split") as (study, _):
-        from mammocad.pipeline.split import run
+        from mammocad.pipeline.stages.split import run
 
         _say_all(run(study))
 
@@ -115,7 +115,7 @@ def split() -> None:
 def prepare() -> None:
     """Turn each file into the picture that models see."""
     with _running("prepare") as (study, _), progress_bar() as progress:
-        from mammocad.pipeline.prepare import run
+        from mammocad.pipeline.stages.prepare import run
 
         run(study, progress)
 
@@ -124,7 +124,7 @@ def prepare() -> None:
 def candidates() -> None:
     """Sift each image and describe its superpixels, for the cascade."""
     with _running("candidates") as (study, _), progress_bar() as progress:
-        from mammocad.pipeline.candidates import run
+        from mammocad.pipeline.stages.candidates import run
 
         run(study, progress)
 
@@ -133,7 +133,7 @@ def candidates() -> None:
 def patches() -> None:
     """List the positions that the networks learn from."""
     with _running("patches") as (study, _), progress_bar() as progress:
-        from mammocad.pipeline.patches import run
+        from mammocad.pipeline.stages.patches import run
 
         run(study, progress)
 
@@ -142,7 +142,7 @@ def patches() -> None:
 def report() -> None:
     """Write the page that compares the models."""
     with _running("report") as (study, _):
-        from mammocad.pipeline.report import run
+        from mammocad.pipeline.stages.report import run
 
         run(study)
     say(f"Report: {study.report_file}")
@@ -151,7 +151,7 @@ def report() -> None:
 @stages.command()
 def register() -> None:
     """Log and register each model that MLflow does not hold yet."""
-    from mammocad.pipeline.register import run
+    from mammocad.pipeline.stages.register import run
     from mammocad.pipeline.running import confirm_trained_code
 
     study = current_study()

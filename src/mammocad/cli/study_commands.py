@@ -13,7 +13,7 @@ from mammocad.cli.stage_commands import current_study
 def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new folder, or an existing study.")]) -> None:
     """Make a study, or update an existing one's stages and keep its settings."""
     from mammocad.pipeline.scaffold import init_study
-    from mammocad.registry.synchronising import restore_registry
+    from mammocad.registry.record.synchronising import restore_registry
 
     study = init_study(folder)
     restore_registry(study.root)
@@ -25,7 +25,7 @@ def demo(
     seed: Annotated[int, typer.Option(min=0, help="Another seed gives other patients.")] = 0,
 ) -> None:
     """Write the synthetic phantom cohort into data/."""
-    from mammocad.datasets.phantoms import DEFAULT_PATIENTS, write_phantoms
+    from mammocad.datasets.phantoms.cohort import DEFAULT_PATIENTS, write_phantoms
     from mammocad.pipeline.scaffold import changing_data
 
     study = current_study()
@@ -39,7 +39,7 @@ def inspect(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Say what a folder holds and what is wrong with it. Exit 1 if it, or any image in it, cannot be read."""
-    from mammocad.datasets.inspection import inspect_folder
+    from mammocad.datasets.importing.inspection import inspect_folder
 
     with progress_bar() as progress:
         inspection = inspect_folder(path, progress)
@@ -58,7 +58,7 @@ def import_(
     replace: Annotated[bool, typer.Option("--replace", help="Drop the set's images that PATH does not list.")] = False,
 ) -> None:
     """Add images to a data set in data/, under DVC. Phantoms leave when real data arrives."""
-    from mammocad.datasets.importing import import_dataset
+    from mammocad.datasets.importing.adding import import_dataset
     from mammocad.pipeline.scaffold import changing_data
 
     study = current_study()

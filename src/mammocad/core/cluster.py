@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import joblib
 
 from mammocad.core.errors import UserError
-from mammocad.core.fingerprint import PACKAGE
+from mammocad.core.code.fingerprint import PACKAGE
 from mammocad.core.storage import digest, file_digest
 
 T = TypeVar("T")

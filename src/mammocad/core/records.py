@@ -90,14 +90,14 @@ class Case:
     """For each field that holds a pseudonym, its name and a hash of the id that it stands for."""
     links: tuple[str, ...] = ()
     """Clues to other files of hers: copies under another id, and files that have left the set."""
-    # The rest is never stored with a data set. `datasets.patients` works it out from all the sets of a study.
+    # The rest is never stored with a data set. `datasets.patients.identity` works it out from all the sets of a study.
     clues: tuple[str, ...] = ()
     woman: PatientKey | None = None
     """The first of her ids, if she has several and this is not it."""
     namesake: PatientKey | None = None
     """The first of the patients who may be her, if that is not she."""
     sketch: str = field(default="", repr=False, compare=False)
-    """Of the prepared picture; see `datasets.sketches`."""
+    """Of the prepared picture; see `datasets.patients.sketches`."""
 
     @property
     def patient_key(self) -> PatientKey:

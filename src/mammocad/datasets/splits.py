@@ -30,7 +30,7 @@ class Fold:
 
 
 def make_folds(cases: Sequence[Case], settings: SplitSettings) -> list[Fold]:
-    """`cases` are identified, as `datasets.patients.study_cases` gives them."""
+    """`cases` are identified, as `datasets.patients.identity.study_cases` gives them."""
     line = _lined_up(cases, settings.seed)
     everyone, positive = _members(line), _positive(cases)
     if settings.method == "official":

@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from mammocad.core.fingerprint import code_fingerprint
+from mammocad.core.code.fingerprint import code_fingerprint
 from mammocad.core.mammogram import Sample
 from mammocad.core.model import Trainer
 from mammocad.core.progress import Progress
 from mammocad.core.records import Outcome
 from mammocad.experiments.cohort import REFIT, Part
 from mammocad.experiments.cross_validation import cross_validate
-from mammocad.experiments.families import Family, Overrides
-from mammocad.networks.curriculum.inception import InceptionTrainer
-from mammocad.networks.pretrained import local_weights_sha256
+from mammocad.experiments.setup import Family, Overrides
+from mammocad.models.curriculum.inception import InceptionTrainer
+from mammocad.training.pretrained import local_weights_sha256
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +57,7 @@ class RowFamily(Family):
         return super().settings({**overrides, "size_augmentation": size, "lesion_pretraining": lesions}, samples)
 
     def sections(self, overrides: Overrides, samples: Sequence[Sample] = ()) -> Overrides:
-        code = code_fingerprint("networks.curriculum.inception")
+        code = code_fingerprint("models.curriculum.inception")
         return super().sections(overrides, samples) | {"row": [self.row.name, code, local_weights_sha256(self.weights)]}
 
     def trainer(self, overrides: Overrides, checkpoints: Path | None = None) -> Trainer[Any]:

@@ -15,7 +15,7 @@ from mammocad.core.storage import digest, read_json, write_json
 from mammocad.core.tables import read_records, write_records
 from mammocad.experiments.card import OUTCOMES, WEIGHTS
 from mammocad.experiments.cohort import REFIT, Part, samples_hash, select
-from mammocad.experiments.families import Family, Overrides, family_fingerprint
+from mammocad.experiments.setup import Family, Overrides, family_fingerprint
 from mammocad.experiments.workers import run_jobs
 
 

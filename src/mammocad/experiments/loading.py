@@ -9,14 +9,14 @@ def load_model(name: ModelName, weights_folder: Path) -> Model:
     """The model that `Model.save` wrote to `weights_folder`."""
     match name:
         case "cascade":
-            from mammocad.cascade.model import load as load_cascade
+            from mammocad.models.cascade.model import load as load_cascade
 
             return load_cascade(weights_folder)
         case "curriculum":
-            from mammocad.networks.curriculum.model import load as load_curriculum
+            from mammocad.models.curriculum.model import load as load_curriculum
 
             return load_curriculum(weights_folder)
         case "dense":
-            from mammocad.networks.dense.model import load as load_dense
+            from mammocad.models.dense.model import load as load_dense
 
             return load_dense(weights_folder)

@@ -7,12 +7,12 @@ from mammocad.core.errors import UserError
 from mammocad.core.mammogram import Sample
 from mammocad.core.progress import Progress
 from mammocad.core.records import Outcome
-from mammocad.core.settings.cascade import REFIT_KEYS
+from mammocad.models.cascade.settings import REFIT_KEYS
 from mammocad.core.settings.evaluate import EvaluateSettings
 from mammocad.core.settings.split import SplitSettings
 from mammocad.datasets.splits import make_folds
 from mammocad.experiments.cohort import Part, select, why_untrainable
-from mammocad.experiments.families import Family, Overrides
+from mammocad.experiments.setup import Family, Overrides
 from mammocad.metrics.summary import point_metrics
 
 InnerFold = tuple[list[Sample], list[Sample]]

@@ -11,7 +11,7 @@ from mammocad.core.progress import Progress, silent
 from mammocad.core.storage import digest
 from mammocad.experiments.card import Trial
 from mammocad.experiments.cohort import Part, samples_hash
-from mammocad.experiments.families import Family, external_inputs_digest, family_fingerprint
+from mammocad.experiments.setup import Family, external_inputs_digest, family_fingerprint
 from mammocad.experiments.objective import InnerFold, Objective, inner_folds, needs_refit
 from mammocad.experiments.search import Plan, best_settings, open_storage, run_search
 from mammocad.experiments.tuned import Tuned

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from mammocad.core.errors import UserError
-from mammocad.imaging.quiet import quietly
+from mammocad.imaging.formats.quiet import quietly
 
 
 class NotAnImage(UserError):

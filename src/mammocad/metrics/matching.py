@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import shapely
 
 from mammocad.core.records import Finding, FindingKind, Lesion, Outcome, Polygon
-from mammocad.datasets.shapes import SPECK_MM
+from mammocad.datasets.marks.shapes import SPECK_MM
 
 RIM_MM = 2.0
 """Outlines are drawn through a cluster's outermost specks, so one this near still belongs to it."""

@@ -4,8 +4,8 @@ from mammocad.core.progress import Progress
 from mammocad.core.storage import atomic
 from mammocad.experiments.ablation import ROWS, RowFamily, row_outcomes
 from mammocad.metrics.summary import summarise
-from mammocad.networks.backbones import create_backbone
-from mammocad.networks.curriculum.inception import BACKBONE
+from mammocad.training.backbones import create_backbone
+from mammocad.models.curriculum.inception import BACKBONE
 from mammocad.pipeline.inputs import load_inputs
 from mammocad.pipeline.study import Study
 

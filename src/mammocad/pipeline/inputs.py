@@ -7,9 +7,9 @@ from mammocad.core.mammogram import Sample
 from mammocad.core.model import ModelName
 from mammocad.core.storage import read_json
 from mammocad.experiments.cohort import Part, Split, data_hash, parts_of, select, why_untrainable
-from mammocad.experiments.families import Family
+from mammocad.experiments.setup import Family
 from mammocad.imaging.store import is_current, load_samples
-from mammocad.pipeline.cache_keys import has_current_cache
+from mammocad.pipeline.stages.cache_keys import has_current_cache
 from mammocad.pipeline.study import Study
 
 

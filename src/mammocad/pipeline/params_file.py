@@ -7,7 +7,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 
 from mammocad.core.settings.base import Section
-from mammocad.core.settings.params import Params, load_params, read_yaml
+from mammocad.experiments.params import Params, load_params, read_yaml
 from mammocad.core.storage import atomic
 
 INDENT = 2

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from mammocad.core.errors import UserError
-from mammocad.core.fingerprint import code_fingerprint
+from mammocad.core.code.fingerprint import code_fingerprint
 from mammocad.core.storage import DIGEST_PATTERN
 from mammocad.experiments.ranks import is_under_torchrun
-from mammocad.pipeline.fingerprints import fingerprint, read_fingerprint, stage_code, stage_files, write_fingerprint
-from mammocad.pipeline.stages import Stage, study_stages
+from mammocad.pipeline.stages.fingerprint import fingerprint, read_fingerprint, stage_code, stage_files, write_fingerprint
+from mammocad.pipeline.dvc_file import Stage, study_stages
 from mammocad.pipeline.study import Study
 from mammocad.pipeline.user_files import Listing, listing, noting_outputs, protect_user_files
 

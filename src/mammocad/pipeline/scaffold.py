@@ -11,11 +11,11 @@ from filelock import FileLock
 
 from mammocad.core.errors import UserError
 from mammocad.core.model import MODEL_NAMES
-from mammocad.core.settings.params import Params, load_params
+from mammocad.experiments.params import Params, load_params
 from mammocad.core.storage import atomic
 from mammocad.pipeline.dvc_lock import dvc_alone
 from mammocad.pipeline.params_file import complete_params
-from mammocad.pipeline.stages import Stage, read_stages
+from mammocad.pipeline.dvc_file import Stage, read_stages
 from mammocad.pipeline.study import Study
 from mammocad.pipeline.tools import dvc, git
 from mammocad.pipeline.user_files import in_the_way, listing, protect_data_files

@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 
 from mammocad.core.errors import UserError
-from mammocad.core.settings.params import Params, load_params
+from mammocad.experiments.params import Params, load_params
 from mammocad.core.study_folder import PARAMS_FILE, STAGES_FILE, is_study, study_root
 
 LEFT_OUT = "left-out.txt"

@@ -15,9 +15,9 @@ from pathlib import Path
 from ruamel.yaml import YAML
 
 from mammocad.core.errors import UserError
-from mammocad.core.settings.params import read_yaml
+from mammocad.experiments.params import read_yaml
 from mammocad.core.storage import read_json, write_json
-from mammocad.pipeline.stages import Stage
+from mammocad.pipeline.dvc_file import Stage
 from mammocad.pipeline.study import Study
 
 Listing = dict[str, tuple[int, int]]

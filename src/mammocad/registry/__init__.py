@@ -1,1 +1,1 @@
-"""Tracking, packaging, gating and promotion: the only importer of MLflow."""
+"""Tracking, packaging and aliases. Nothing else imports MLflow."""

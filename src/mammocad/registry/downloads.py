@@ -10,7 +10,7 @@ from urllib.parse import urlparse
 from urllib.request import url2pathname
 
 from mammocad.core.storage import digest
-from mammocad.registry.bundle import MANIFEST, LoggedModel
+from mammocad.scoring.bundle import MANIFEST, LoggedModel
 from mammocad.registry.store import Store
 
 

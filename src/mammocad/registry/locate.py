@@ -7,9 +7,9 @@ from urllib.parse import urlparse
 
 from mammocad.core.errors import UserError
 from mammocad.core.model import MODEL_NAMES
-from mammocad.registry.bundle import LoggedModel
+from mammocad.scoring.bundle import LoggedModel
 from mammocad.registry.downloads import fetch, holds_model, loadable, local_folder
-from mammocad.registry.record import Record
+from mammocad.registry.record.file import Record
 from mammocad.registry.store import CHAMPION, Store, registered_name
 from mammocad.registry.tables import find_version, record_hashes
 
@@ -66,7 +66,7 @@ def _in_study(store: Store, database: Path, model: str, alias: str | None, numbe
     name, record = registered_name(model), Record.read(store.study, model)
     agreed = record_hashes(database).get(name, "absent")
     if store.writable and (agreed is None or (record.rows and agreed != record.hash)):
-        from mammocad.registry.synchronising import synchronise
+        from mammocad.registry.record.synchronising import synchronise
 
         with suppress(UserError, OSError):  # Scoring needs no write, and the next registry command reports the fault.
             synchronise(store, model)

@@ -12,14 +12,14 @@ from pydantic import TypeAdapter
 from mammocad.core.storage import read_json, write_json
 from mammocad.experiments.card import CARD, ModelCard
 from mammocad.metrics.calibration import Calibration
-from mammocad.registry.bundle import BUNDLE, MANIFEST, SYNTHETIC_WARNING, Manifest
+from mammocad.scoring.bundle import BUNDLE, MANIFEST, SYNTHETIC_WARNING, Manifest
 from mammocad.registry.catalogue import CURVES_PREFIX, DISCLAIMER, create_entry, headlines, read_entry
 from mammocad.registry.downloads import fetch, holds_model, local_folder
 from mammocad.registry.entry import CONTENT_TAG, VERDICT_TAG, Version
-from mammocad.registry.packaging import describe, save_pyfunc
-from mammocad.registry.record import Record
-from mammocad.registry.restoring import replace_metrics, run_name
-from mammocad.registry.sharing import copy_model
+from mammocad.registry.packaging.saving import describe, save_pyfunc
+from mammocad.registry.record.file import Record
+from mammocad.registry.record.restoring import replace_metrics, run_name
+from mammocad.registry.record.sharing import copy_model
 from mammocad.registry.store import CHALLENGER, Store, registered_name
 from mammocad.registry.tracking import COMMIT_TAG, DESCRIPTION_TAG, MODELS, Metrics, Run, git_commit, logged_run
 

@@ -16,12 +16,12 @@ from mammocad.metrics.calibration import fit_calibration
 from mammocad.metrics.cohort import counted_kinds
 from mammocad.metrics.paired import Difference, paired_differences
 from mammocad.metrics.subgroups import Subgroup, subgroups_of
-from mammocad.reporting.canvas import COLOURS
+from mammocad.reporting.figures.canvas import COLOURS
 from mammocad.reporting.drawing import MARKED, TRUTH, UNMARKED
 from mammocad.reporting.evaluation import Evaluation, Result, results_by_dataset
 from mammocad.reporting.gallery import GalleryRow, Loader, gallery_of
-from mammocad.reporting.result_figures import CASCADE_PAPER, CNN_PAPER_AUC, results_figure
-from mammocad.reporting.training_figures import training_figures
+from mammocad.reporting.figures.result_figures import CASCADE_PAPER, CNN_PAPER_AUC, results_figure
+from mammocad.reporting.figures.training_figures import training_figures
 
 TEMPLATES = Path(__file__).with_name("templates")
 HEADLINE = {

@@ -1,7 +1,7 @@
 """The networks' settings, which have a module each."""
 
-from mammocad.core.settings.curriculum import CurriculumSettings
-from mammocad.core.settings.dense import DenseSettings
-from mammocad.core.settings.patches import PatchSettings
+from mammocad.models.curriculum.settings import CurriculumSettings
+from mammocad.models.dense.settings import DenseSettings
+from mammocad.training.settings import PatchSettings
 
 __all__ = ["CurriculumSettings", "DenseSettings", "PatchSettings"]

@@ -6,9 +6,9 @@ from pydantic import Field, model_serializer, model_validator
 
 from mammocad.core.model import ModelName
 from mammocad.core.settings.base import Section
-from mammocad.core.settings.cascade import DEFAULT_SPACE as CASCADE_SPACE
-from mammocad.core.settings.curriculum import DEFAULT_SPACE as CURRICULUM_SPACE
-from mammocad.core.settings.dense import DEFAULT_SPACE as DENSE_SPACE
+from mammocad.models.cascade.settings import DEFAULT_SPACE as CASCADE_SPACE
+from mammocad.models.curriculum.settings import DEFAULT_SPACE as CURRICULUM_SPACE
+from mammocad.models.dense.settings import DEFAULT_SPACE as DENSE_SPACE
 from mammocad.core.settings.fields import advanced
 
 Choice = bool | int | float | str | None

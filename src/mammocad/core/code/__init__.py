@@ -1,0 +1,1 @@
+"""What the code means, as hashes for cache keys and DVC dependencies."""

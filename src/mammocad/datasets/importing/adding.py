@@ -1,0 +1,228 @@
+"""A source folder into a study's data folder: whole or not at all, and never changing the source."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from mammocad.core.errors import UserError
+from mammocad.core.progress import Progress, silent
+from mammocad.core.records import PHANTOM_DATASET, Case
+from mammocad.core.tables import write_records
+from mammocad.datasets.layouts import manifest
+from mammocad.datasets import store
+from mammocad.datasets.importing.checking import (
+    LOOKS,
+    Look,
+    copy_problem,
+    look_key,
+    looks_of,
+    same_pictures,
+    stored_looks,
+    stored_path,
+)
+from mammocad.datasets.patients.clues import EDITION_OF_LAYOUT
+from mammocad.datasets.dataset import Dataset, Problem
+from mammocad.datasets.importing.inspection import Inspection
+from mammocad.datasets.layouts import read_dataset
+from mammocad.datasets.importing.merging import Changes, clashes, completed, counterparts, merged
+from mammocad.datasets.patients.identity import identified, sharing, with_headers
+from mammocad.datasets.importing.privacy import pseudonymised
+from mammocad.datasets.importing.vetting import are_strays, editions_of, linked, vetted
+
+Status = Literal["added", "updated", "unchanged"]
+
+JOIN_ADVICE = "one picture is under two patients; mend the table, or treat those patients as one with --join-duplicates"
+
+
+@dataclass(frozen=True, slots=True)
+class ImportResult:
+    dataset: Dataset
+    status: Status
+    inspection: Inspection
+    """It counts the whole stored set. Its problems are this import's, and name the source's files."""
+    phantoms_removed: bool
+    changes: Changes
+
+    def __str__(self) -> str:
+        counts = self.inspection
+        return (
+            f"{self.dataset.info.name} {self.status}: {counts.images} images of {counts.patients} patients, "
+            f"{counts.lesions} lesions"
+            + (f"; {counts.images_left_out} unreadable left out" if counts.images_left_out else "")
+            + ("; the phantoms were removed" if self.phantoms_removed else "")
+            + (f"\nImages: {self.changes}" if self.status == "updated" else "")
+        )
+
+
+def import_dataset(
+    source: Path,
+    data_folder: Path,
+    name: str | None = None,
+    *,
+    skip_unreadable: bool = False,
+    join_duplicates: bool = False,
+    replace_set: bool = False,
+    progress: Progress = silent,
+) -> ImportResult:
+    """Add the source's images to the set of this name, and take over what it says of those already there.
+
+    `join_duplicates` treats patients who share a picture as one, where the import would otherwise stop.
+    `replace_set` drops the stored images that the source does not list.
+    """
+    if data_folder.resolve() in source.resolve().parents:
+        raise UserError(f"{source}: lies inside the study's data folder; move it elsewhere and import it from there")
+    given = read_dataset(source, name, progress)
+    folder = data_folder / given.info.name
+    present = store.load_datasets(data_folder)
+    previous = next((dataset for dataset in present if dataset.root == folder), None)
+    others = [dataset for dataset in present if dataset is not previous and not dataset.info.synthetic]
+    _check_belongs(given, others, None if replace_set else previous)
+    others, old = identified(others), with_headers(previous or Dataset(given.info, (), folder))
+
+    with store.staging(folder) as stage:
+        found = vetted(given, progress, stage=stage, stored=folder)
+        _check_readable(found.dataset, skip_unreadable, given.problems if store.is_stored(source) else ())
+        _check_editions(found.dataset, others)
+        if found.strays and not join_duplicates:
+            raise _listed(f"{given.root}: nothing was imported, as {JOIN_ADVICE}:", found.strays)
+        stored = [case for each in (*others, old) for case in each.cases]
+        new = replace(found.dataset, cases=tuple(pseudonymised(found.dataset.cases, found.revealing, stored)))
+        looks = {look.key: look for look in stored_looks(folder)} | dict(found.looks)
+        for other in others:
+            looks |= looks_of(other, progress)
+        _check_is_new(new, others, looks)
+
+        twins = counterparts(new.cases, old.cases)
+        if not replace_set:
+            rows = [completed(case, twins[case.image]) if case.image in twins else case for case in new.cases]
+            new = replace(new, cases=tuple(rows))
+        replaced = {case.image for case in twins.values()}
+        rest = tuple(case for case in old.cases if case.image not in replaced)
+        problems = list(new.problems)
+        if rest and not replace_set:
+            looks |= looks_of(replace(old, cases=rest), progress)
+            new, twins, warnings = _beside(new, twins, replace(old, cases=rest), looks, join_duplicates)
+            replaced, problems = {case.image for case in twins.values()}, problems + warnings
+            rest = tuple(case for case in rest if case.image not in replaced)
+        rows = [replace(case, path=stored_path(case)) for case in new.cases]
+        cases = merged(rows, twins, *(((), rest) if replace_set else (rest, ())))
+        dataset = _as_stored(new, cases, old, whole=replace_set or not rest)
+        own, *others = identified([dataset, *others])
+        problems += [*_held_labels(new, cases), *_shared_patients(own, others)]
+
+        phantoms = [each.root for each in present if each.info.synthetic and each is not previous]
+        for phantom in phantoms:
+            store.remove(phantom)
+        # Committing an unchanged set writes the same bytes, and mends what a killed run or a deleted file left.
+        write_records(stage / LOOKS, (looks[key] for key in sorted(looks.keys() & map(look_key, cases))), Look)
+        store.commit(dataset, stage)
+    changes = Changes.between(old.cases, cases)
+    unchanged = changes.unchanged == len(cases) == len(old.cases)
+    status: Status = "unchanged" if unchanged else "updated" if previous else "added"
+    return ImportResult(dataset, status, Inspection.of(own, problems), bool(phantoms), changes)
+
+
+def _listed(summary: str, lines: Sequence[object]) -> UserError:
+    return UserError("\n  ".join([summary, *map(str, lines)]))
+
+
+def _check_belongs(given: Dataset, others: Sequence[Dataset], extended: Dataset | None) -> None:
+    if (given.info.name == PHANTOM_DATASET) != given.info.synthetic:
+        raise UserError(f"{given.root}: phantoms, and nothing else, go by the name {PHANTOM_DATASET!r}")
+    if others and given.info.synthetic:
+        raise UserError(f"{given.root}: phantoms are not mixed with real data, such as {others[0].info.name}")
+    if extended and extended.info.layout != given.info.layout:
+        raise UserError(
+            f"{given.root}: its layout is {given.info.layout}, and that of {extended.root} is {extended.info.layout}; "
+            "give it another --name, or put it in that set's place with --replace"
+        )
+
+
+def _check_editions(given: Dataset, others: Sequence[Dataset]) -> None:
+    for other in others:
+        layouts = EDITION_OF_LAYOUT.keys() & {given.info.layout, other.info.layout}
+        if len(layouts) > 1 or (editions_of(given) and len(editions_of(given) | editions_of(other)) > 1):
+            raise UserError(
+                f"{given.root}: it and this study's {other.info.name} are editions of the same women's films, "
+                "those of DDSM; a study can hold only one"
+            )
+
+
+def _check_readable(dataset: Dataset, skip_unreadable: bool, accepted: Sequence[Problem]) -> None:
+    lost = [problem for problem in dataset.problems if problem.left_out and problem not in accepted]
+    if not dataset.cases:
+        raise _listed(f"{dataset.root}: no image can be read:", lost)
+    if lost and not skip_unreadable:
+        advice = "mend them, or leave them out with --skip-unreadable"
+        raise _listed(f"{dataset.root}: nothing was imported, as {len(lost)} image(s) cannot be read; {advice}:", lost)
+
+
+def _check_is_new(new: Dataset, others: Sequence[Dataset], looks: Mapping[str, Look]) -> None:
+    pairs = same_pictures(new, others, looks, within=False)
+    if across := [f"{case.path}: the same picture as {copy.image} in {copy.dataset}" for case, copy in pairs]:
+        raise _listed(f"{new.root}: nothing was imported, as the study has {len(across)} of its pictures:", across)
+
+
+def _beside(
+    new: Dataset, twins: dict[str, Case], rest: Dataset, looks: Mapping[str, Look], join: bool
+) -> tuple[Dataset, dict[str, Case], list[Problem]]:
+    """Check the new images against the stored ones that stay. A re-saved file under its old name joins the twins."""
+    fresh = replace(new, cases=tuple(case for case in new.cases if case.image not in twins))
+    copies = same_pictures(fresh, [rest], looks, within=False)
+    resaved = {case.image: copy for case, copy in copies if (case.image, case.patient) == (copy.image, copy.patient)}
+    copies = [(case, copy) for case, copy in copies if case.image not in resaved]
+    warnings = [copy_problem(case, replace(copy, path=copy.image)) for case, copy in copies]
+    if not join and (strays := [line for line, pair in zip(warnings, copies, strict=True) if are_strays(*pair)]):
+        raise _listed(f"{new.root}: nothing was imported, as {JOIN_ADVICE}:", strays)
+
+    # Under another name an equal id counts for no more than it would from another clinic.
+    visitors = replace(new, cases=tuple(replace(case, dataset="") for case in linked(new.cases, copies)))
+    visitors, theirs = identified([visitors, rest])
+    known = sharing(visitors.cases, theirs.cases, lambda case: case.patient_key)
+    confirmed = {case.patient for case in visitors.cases if twins or resaved or case.patient_key in known}
+    added = [case for case in fresh.cases if case.image not in resaved]
+    if taken := [f"{case.path}: in the place of {old.image}" for case, old in clashes(added, rest.cases, confirmed)]:
+        raise _listed(
+            f"{new.root}: nothing was imported, as {rest.root} has other pictures under the same ids. For other "
+            "women give another --name, for another visit an exam column and new file names, and to drop the "
+            "stored images --replace:",
+            taken,
+        )
+    if unsure := {case.patient for case in added} & {case.patient for case in rest.cases} - confirmed:
+        cause = "are in the set already and were taken for the same women; other women need another --name"
+        warnings.append(Problem(f"{len(unsure)} patient ids", cause))
+    return replace(new, cases=tuple(linked(new.cases, copies))), twins | resaved, warnings
+
+
+def _held_labels(new: Dataset, cases: Sequence[Case]) -> list[Problem]:
+    """A correction of one view does not go unanswered where a stored view keeps the breast positive."""
+    positive = {case.content for case in cases if case.malignant}
+    cause = "labelled negative, but counted positive like a stored view of its breast; to correct that, list it too"
+    return [Problem(case.path, cause) for case in new.cases if not case.malignant and case.content in positive]
+
+
+def _shared_patients(own: Dataset, others: Sequence[Dataset]) -> list[Problem]:
+    problems = []
+    for other in others:
+        women = sharing(own.cases, other.cases, lambda case: case.patient_key)
+        namesakes = sharing(own.cases, other.cases, lambda case: case.split_key) - women
+        for patients, cause in (
+            (women, f"are also in {other.info.name}; each counts as one patient"),
+            (namesakes, f"share an id with {other.info.name}; they may be the same women, so they share a fold"),
+        ):
+            problems += [Problem(f"{len(patients)} patients", cause)] if patients else []
+    return problems
+
+
+def _as_stored(new: Dataset, cases: Sequence[Case], old: Dataset, whole: bool) -> Dataset:
+    """`whole` says that the source lists all of the set, so that the problems of earlier imports are past."""
+    problems = new.problems
+    if new.info.layout == manifest.NAME:
+        # An unreadable file's name cannot be compared with its header, so only the count is kept.
+        unnamed = Problem("a row of the manifest", "could not be read", True)
+        problems = tuple(unnamed for lost in problems if lost.left_out)
+    if not whole:
+        problems = (*(problem for problem in old.problems if problem not in problems), *problems)
+    rows = (replace(case, clues=(), woman=None, namesake=None) for case in cases)
+    return Dataset(new.info, tuple(rows), old.root, problems)

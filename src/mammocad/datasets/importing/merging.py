@@ -1,0 +1,133 @@
+"""New rows into a stored data set, and what they changed."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+
+from mammocad.core.grouping import grouped
+from mammocad.core.records import Case, ReadHints
+from mammocad.datasets.patients.clues import FILE, clue
+from mammocad.datasets.labels import relabelled
+
+
+@dataclass(frozen=True, slots=True)
+class Changes:
+    """Counts of a set's images. One that was both relabelled and re-marked is in both counts."""
+
+    added: int
+    unchanged: int
+    now_malignant: int
+    now_benign: int
+    remarked: int
+    edited: int
+    """In anything else, such as the side, the patient or the file."""
+    dropped: int
+
+    @classmethod
+    def between(cls, before: Sequence[Case], after: Sequence[Case]) -> "Changes":
+        old = {case.image: case for case in before}
+        pairs = [(old[case.image], case) for case in after if case.image in old]
+
+        def differing(*aspects: Callable[[Case], object]) -> int:
+            return sum(any(aspect(was) != aspect(now) for aspect in aspects) for was, now in pairs)
+
+        return cls(
+            added=len(after) - len(pairs),
+            unchanged=len(pairs) - differing(lambda case: case.malignant, _marks, _details),
+            now_malignant=sum(now.malignant > was.malignant for was, now in pairs),
+            now_benign=sum(now.malignant < was.malignant for was, now in pairs),
+            remarked=differing(_marks),
+            edited=differing(_details),
+            dropped=len(before) - len(pairs),
+        )
+
+    def __str__(self) -> str:
+        relabelled = self.now_malignant + self.now_benign
+        ways = f" ({self.now_malignant} to malignant, {self.now_benign} to benign)" if relabelled else ""
+        return (
+            f"{self.added} added, {self.unchanged} unchanged, {relabelled} relabelled{ways}, "
+            f"{self.remarked} re-marked, {self.edited} otherwise edited, {self.dropped} dropped"
+        )
+
+
+def counterparts(new: Sequence[Case], stored: Sequence[Case]) -> dict[str, Case]:
+    """By a new row's image id, the stored row of the same file: under that id, or else under that patient."""
+    waiting, found = grouped(stored, lambda case: case.content), {}
+    for field in ("image", "patient"):
+        for case in (case for case in new if case.image not in found):
+            twins = waiting.get(case.content, [])
+            if twin := next((old for old in twins if getattr(old, field) == getattr(case, field)), None):
+                twins.remove(twin)
+                found[case.image] = twin
+    return found
+
+
+def completed(case: Case, stored: Case) -> Case:
+    """A row that corrects a stored image need not repeat all that is known of it."""
+    own, was = (row.malignant and not row.inherited for row in (case, stored))
+    lesions = case.lesions
+    if not (case.annotated or case.unlocated):  # a table of labels alone
+        lesions = stored.lesions if own == was else tuple(replace(lesion, malignant=own) for lesion in stored.lesions)
+    # A few rows may happen to mark none of a kind that the whole set does.
+    unmentioned = set(stored.annotated) - set(case.annotated)
+    unlocated = set(case.unlocated)
+    if own == was:
+        unlocated |= unmentioned.intersection(stored.unlocated)
+    elif own and not any(lesion.malignant for lesion in lesions):
+        unlocated |= unmentioned
+    return replace(
+        case,
+        exam=case.exam or stored.exam,
+        laterality=case.laterality or stored.laterality,
+        view=case.view or stored.view,
+        density=case.density or stored.density,
+        official_split=case.official_split or stored.official_split,
+        hints=stored.hints if case.hints == ReadHints() else case.hints,
+        lesions=lesions,
+        annotated=tuple(sorted({*case.annotated, *stored.annotated})) if unmentioned else case.annotated,
+        unlocated=tuple(sorted(unlocated)),
+    )
+
+
+def clashes(new: Sequence[Case], kept: Sequence[Case], confirmed: Collection[str]) -> list[tuple[Case, Case]]:
+    """New pictures that claim a stored one's place: its patient and file name, or its view of one breast and exam.
+
+    A view may be taken twice, so it is no clash for the patients `confirmed` to be the stored women.
+    """
+    names = {(case.patient, case.image): case for case in kept}
+    views = {(case.breast_key, case.view or ""): case for case in kept if case.laterality and case.view}
+    found = []
+    for case in new:
+        same_view = None if case.patient in confirmed else views.get((case.breast_key, case.view or ""))
+        if old := names.get((case.patient, case.image)) or same_view:
+            found.append((case, old))
+    return found
+
+
+def merged(new: Sequence[Case], twins: dict[str, Case], kept: Sequence[Case], dropped: Sequence[Case]) -> list[Case]:
+    """The `kept` rows and the `new`, as if from one table. `twins` are the stored rows that new ones replace."""
+    taken = {case.image for case in (*kept, *twins.values(), *dropped)}
+    # A model that trained on a file which has gone still trained on its patient.
+    gone = [*dropped, *(twins[case.image] for case in new if twins.get(case.image, case).content != case.content)]
+    former = {
+        patient: {link for case in cases for link in (clue(FILE, case.content), *case.links)}
+        for patient, cases in grouped(gone, lambda case: case.patient).items()
+    }
+    rows = list(kept)
+    for case in new:
+        links = set(case.links) | former.get(case.patient, set())
+        if twin := twins.get(case.image):
+            hidden = dict(case.hidden) | {field: given for field, given in twin.hidden if field == "image"}
+            case = replace(case, image=twin.image, hidden=tuple(hidden.items()))
+            links |= set(twin.links) if twin.patient == case.patient else set()
+        elif case.image in taken:  # batches often reuse their file names
+            case = replace(case, image=f"{case.image} {case.content[:12]}")
+        rows.append(replace(case, links=tuple(sorted(links))))
+    return sorted(relabelled(rows), key=lambda case: case.image)
+
+
+def _marks(case: Case) -> object:
+    return case.lesions, case.annotated, case.unlocated
+
+
+def _details(case: Case) -> object:
+    return case.content, case.breast_key, case.view, case.density, case.official_split, case.hints

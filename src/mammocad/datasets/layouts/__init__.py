@@ -1,0 +1,95 @@
+"""Which layout a folder has, and its cases."""
+
+import os
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from mammocad.core.errors import UserError
+from mammocad.core.progress import Progress, silent
+from mammocad.core.records import DatasetInfo
+from mammocad.datasets.layouts import cbis
+from mammocad.datasets.layouts import ddsm
+from mammocad.datasets.layouts import inbreast
+from mammocad.datasets.layouts import manifest
+from mammocad.datasets.layouts import mias
+from mammocad.datasets.layouts import rsna
+from mammocad.datasets.layouts import vindr
+from mammocad.datasets.tables.cells import BIRADS_PROXY
+from mammocad.datasets.dataset import Dataset, Problem, Reading, labelled_by_breast
+from mammocad.datasets.layouts.folder import Folder
+from mammocad.datasets.store import check_name, is_stored, load_dataset
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    name: str
+    recognise: Callable[[Folder], bool]
+    read: Callable[[Folder, Reading], None]
+    label: str
+    credit: str
+
+
+LAYOUTS = (
+    Layout("inbreast", inbreast.recognise, inbreast.read, BIRADS_PROXY, "INbreast: Moreira et al., 2012"),
+    Layout("mias", mias.recognise, mias.read, "severity M in Info.txt", "mini-MIAS: Suckling et al., 1994"),
+    Layout("ddsm", ddsm.recognise, ddsm.read, "pathology", "DDSM: Heath et al., 2001"),
+    Layout("mini-ddsm", ddsm.recognise_mini, ddsm.read, "pathology", "Heath et al., 2001; Lekamlage et al., 2020"),
+    Layout("cbis-ddsm", cbis.recognise, cbis.read, "pathology", "CBIS-DDSM: Lee et al., 2017"),
+    Layout("vindr", vindr.recognise, vindr.read, BIRADS_PROXY, "VinDr-Mammo"),
+    Layout("rsna", rsna.recognise, rsna.read, "cancer, as train.csv gives it", "RSNA screening mammography, 2022"),
+)
+
+
+def read_dataset(path: Path, name: str | None = None, progress: Progress = silent) -> Dataset:
+    """Read the tables and marks of a folder, or of a manifest file. The mammograms are not decoded."""
+    if name is not None:
+        check_name(name)
+    if not path.exists():
+        raise UserError(f"{path}: no such file or folder")
+    if path.is_file():
+        return _read_manifest(path, name, Reading(progress))
+    if is_stored(path):
+        return load_dataset(path, name)
+    folder = Folder(path)
+    tables = manifest.tables(folder)
+    layouts = [] if tables else [layout for layout in LAYOUTS if layout.recognise(folder)]
+    if len(layouts) > 1:
+        names = " and ".join(layout.name for layout in layouts)
+        raise UserError(f"{path}: holds {names}; give the folder of one data set at a time")
+    if layouts:
+        layout, reading = layouts[0], Reading(progress)
+        layout.read(folder, reading)
+        info = DatasetInfo(name or layout.name, layout.name, label=layout.label, credit=layout.credit)
+        return _finished(info, path, reading)
+    tables = tables or manifest.tables(folder, stem=".*")
+    if len({table.stem for table in tables}) > 1:
+        raise UserError(f"{path}: holds {len(tables)} tables; give the path of the one that is the manifest")
+    if not tables:
+        known = ", ".join(layout.name for layout in LAYOUTS)
+        raise UserError(f"{path}: not a known layout ({known}), and no manifest.csv with columns path, patient, label")
+    # A workbook often lies beside the text that was exported from it.
+    others = [Problem(str(table), f"not read, since {tables[0]} is; give its path to read it") for table in tables[1:]]
+    return _read_manifest(path / tables[0], name, Reading(progress, problems=others))
+
+
+def _read_manifest(table: Path, name: str | None, reading: Reading) -> Dataset:
+    manifest.read(table, reading)
+    return _finished(DatasetInfo(name or manifest.NAME, manifest.NAME), table.parent, reading)
+
+
+def _finished(info: DatasetInfo, root: Path, reading: Reading) -> Dataset:
+    listed = Counter(case.image for case in set(reading.cases))
+    cases, problems = [], set(reading.problems)
+    # Labels spread over a breast before missing files are dropped: a lost view must not turn a cancer benign.
+    for case in labelled_by_breast(sorted(set(reading.cases), key=lambda case: case.image)):
+        if listed[case.image] > 1:
+            problems.add(Problem(case.path, "listed twice, with different values", left_out=True))
+        elif not os.path.isfile(root / case.path):  # noqa: PTH113 - Path.is_file raises on overlong names
+            problems.add(Problem(case.path, "named in the table, but not found", left_out=True))
+        else:
+            cases.append(replace(case, dataset=info.name))
+    if not cases and not any(problem.left_out for problem in problems):
+        raise UserError(f"{root}: its table lists no image")
+    return Dataset(info, tuple(cases), root, tuple(sorted(problems, key=str)))

@@ -1,0 +1,1 @@
+"""Lesions as data sets draw them."""

@@ -1,0 +1,1 @@
+"""Which images are of the same woman."""

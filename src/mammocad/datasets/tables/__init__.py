@@ -1,0 +1,1 @@
+"""Tables as publishers ship them and as people save them."""

@@ -1,0 +1,1 @@
+"""Finding the breast in a picture."""

@@ -1,0 +1,1 @@
+"""File formats: DICOM, common picture formats, and DDSM's LJPEG."""

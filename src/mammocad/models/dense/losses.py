@@ -1,0 +1,42 @@
+"""What a batch of logit maps is held to."""
+
+import torch
+from torch.nn import functional
+
+from mammocad.models.dense.settings import LossSettings
+from mammocad.models.dense.targets import NO, UNKNOWN, YES
+
+OUT_OF_REACH = 99.0
+"""Taken from logits that a maximum must pass over."""
+
+
+def dense_loss(
+    coarse: torch.Tensor, targets: torch.Tensor, is_top_instance: torch.Tensor, weights: LossSettings
+) -> torch.Tensor:
+    """Cross-entropy and soft Dice on the known pixels, and terms on each patch's peaks.
+
+    Parameters
+    ----------
+    coarse : (N, 2, h, w)
+        The network's logits: a lesion is here, and it is malignant.
+    targets : (N, 2, 4h, 4w)
+        NO, YES or UNKNOWN.
+    is_top_instance : (N,) bool
+        The patches that are taken to hold cancer somewhere.
+    """
+    logits = functional.interpolate(coarse.contiguous(), targets.shape[2:], mode="bilinear")
+    known, wanted = (targets != UNKNOWN).float(), (targets == YES).float()
+    entropy = functional.binary_cross_entropy_with_logits(logits, wanted, known)
+    heat = logits.sigmoid() * known
+    dice = 1 - (2 * (heat * wanted).sum((0, 2, 3)) + 1) / ((heat + wanted).sum((0, 2, 3)) + 1)
+
+    # FROC counts peaks: a small lesion weighs as much as a large one, and so does a small false alarm.
+    missed = functional.softplus(-(logits - OUT_OF_REACH * (1 - wanted)).amax((2, 3))) * wanted.amax((2, 3))
+    near = functional.max_pool2d(
+        functional.max_pool2d((targets != NO).float(), targets.shape[2] // coarse.shape[2]), 3, 1, 1
+    )
+    false = functional.softplus((coarse - OUT_OF_REACH * near).amax((2, 3)))
+
+    instances = functional.softplus(-coarse[:, 1].amax((1, 2))) * is_top_instance
+    on_pixels = weights.cross_entropy * entropy + weights.dice * dice.mean()
+    return on_pixels + weights.peaks * (missed + false).mean() + weights.top_instances * instances.mean()

@@ -1,0 +1,26 @@
+"""The stage that writes the page which compares the models, and each model's figures for MLflow."""
+
+import shutil
+from dataclasses import replace
+
+from mammocad.core.storage import read_json
+from mammocad.imaging.store import load_samples
+from mammocad.pipeline.study import Study
+from mammocad.pipeline.trained import Metrics, absences, trained_models
+from mammocad.reporting.evaluation import Evaluation
+from mammocad.reporting.html_report import write_report
+from mammocad.reporting.figures.plots import write_plots
+
+
+def run(study: Study) -> None:
+    settings = study.params.evaluate
+    metrics = read_json(study.metrics_file, Metrics)
+    shutil.rmtree(study.figures, ignore_errors=True)
+    evaluations = []
+    for model in trained_models(study):
+        card = model.card()
+        card = replace(card, notes=(*card.notes, *absences(study)))
+        evaluations.append(Evaluation(card, model.outcomes(), metrics[model.name]))
+        write_plots(study.figures / model.name, evaluations[-1:], settings)
+    samples = {(sample.case.dataset, sample.case.image): sample for sample in load_samples(study.prepared)}
+    write_report(study.report_file, evaluations, settings, lambda case: samples[case.dataset, case.image].load())

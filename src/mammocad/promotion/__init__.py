@@ -1,0 +1,1 @@
+"""The gate, its verdicts, and the history of champions."""

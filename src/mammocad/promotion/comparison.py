@@ -1,0 +1,125 @@
+"""What two registered models' paired predictions show, and what else differs between them."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+
+from mammocad.core.records import FINDING_KINDS, Case
+from mammocad.core.settings.evaluate import EvaluateSettings
+from mammocad.core.storage import read_json
+from mammocad.metrics.calibration import Calibration
+from mammocad.metrics.cohort import by_dataset, counted_kinds
+from mammocad.metrics.paired import paired_differences
+from mammocad.metrics.summary import at_threshold, point_metrics
+from mammocad.scoring.bundle import CALIBRATION, LoggedModel
+from mammocad.promotion.pairing import Side
+from mammocad.promotion.verdict import Check, Measure, Status
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    challenger: LoggedModel
+    baseline: LoggedModel
+    new: Side
+    """The challenger's predictions, as `old` are the baseline's."""
+    old: Side
+    settings: EvaluateSettings
+
+    def measures(self, min_patients: int) -> tuple[dict[tuple[str, str], Measure], list[str]]:
+        """By data set and metric, with notes.
+
+        Every figure of the baseline's is owed a counterpart. A renamed data set is followed by its images.
+        """
+        found, owed = self._paired_measures(), self.baseline.manifest.metrics
+        paired = {outcome.case.content: outcome.case.dataset for outcome in self.old.paired}
+        counts = {name: len({row.case.patient for row in rows}) for name, rows in by_dataset(self.old.paired).items()}
+        notes = [f"{dataset}: paired on {count} patients." for dataset, count in counts.items()]
+        measures = {
+            (dataset, metric): replace(measure, is_too_small=counts[dataset] < min_patients)
+            for dataset, rows in found.items()
+            for metric, measure in rows.items()
+        }
+        for dataset, outcomes in by_dataset(self.old.logged).items():
+            names = {paired[row.case.content] for row in outcomes if row.case.content in paired}
+            names = names or {dataset} & counts.keys()
+            shared = sum(counts[name] for name in names)
+            if shared < min(min_patients, len({row.case.patient for row in outcomes})):
+                notes.append(
+                    f"{dataset}: {shared} patients have a prediction from both models without having been trained on, "
+                    f"and {min_patients} are needed. If the study's data/ is incomplete, `dvc pull` may restore it."
+                )
+                names = set()
+            for metric, value in owed.get(dataset, {}).items():
+                if not any(metric in found[name] for name in names):
+                    measures[dataset, metric] = Measure(value, None)
+        notes += [
+            f"{dataset} was not compared: the champion has no honest prediction for it."
+            for dataset in sorted(self.challenger.manifest.metrics.keys() - found.keys() - owed.keys())
+        ]
+        return measures, notes
+
+    def _paired_measures(self) -> dict[str, dict[str, Measure]]:
+        """A challenger that never reports a calcification has no such metrics, and has missed every one."""
+        measures = {
+            dataset: {name: Measure(row.baseline, row.challenger, (row.low, row.high)) for name, row in rows.items()}
+            for dataset, rows in paired_differences(self.new.paired, self.old.paired, self.settings).items()
+        }
+        if "calcification" not in counted_kinds(self.new.paired):
+            for dataset, outcomes in by_dataset(self.old.paired).items():
+                rates = point_metrics(outcomes, self.settings).items()
+                measures[dataset] |= {
+                    name: Measure(value, 0.0) for name, value in rates if name.startswith("calcification_tpr")
+                }
+        return measures
+
+    def at_operating_points(self) -> list[Check]:
+        """What each model marks, at its own thresholds. It is shown and not judged, since the point is a choice."""
+        checks = []
+        thresholds = [_calibration(model).operating_points for model in (self.baseline, self.challenger)]
+        kinds = counted_kinds([*self.old.paired, *self.new.paired])
+        new = by_dataset(self.new.paired)
+        for dataset, old in by_dataset(self.old.paired).items():
+            for kind in kinds:
+                before, after = (
+                    at_threshold(outcomes, kind, points[kind], self.settings.min_dice)
+                    for outcomes, points in zip((old, new[dataset]), thresholds, strict=True)
+                )
+                checks += [
+                    Check(dataset, name, Measure(value, after[name]), Status.PASSED, "at the operating point")
+                    for name, value in before.items()
+                ]
+        return checks
+
+    def changes(self) -> list[str]:
+        """Notes on what differs between the two, apart from their weights."""
+        notes = []
+        before = {outcome.case.content: outcome.case for outcome in self.old.logged}
+        for dataset, outcomes in by_dataset(self.new.logged).items():
+            shared = [(before[row.case.content], row.case) for row in outcomes if row.case.content in before]
+            if counts := Counter(part for old, new in shared for part in _changed_truth(old, new)):
+                parts = " and ".join(f"the {part} of {count}" for part, count in sorted(counts.items()))
+                notes.append(
+                    f"{dataset}: the truth changed: {parts} of {len(shared)} images. "
+                    "Both models are judged on the newer version's truth."
+                )
+        old, new = _calibration(self.baseline), _calibration(self.challenger)
+        if old.operating_fpi != new.operating_fpi:
+            moved = ", ".join(
+                f"{kind} threshold {old.operating_points[kind]:.3f} to {new.operating_points[kind]:.3f}"
+                for kind in FINDING_KINDS
+                if old.operating_points[kind] != new.operating_points[kind]
+            )
+            notes.append(
+                f"The operating point changed from {old.operating_fpi:g} to {new.operating_fpi:g} false positives "
+                f"per image ({moved or 'same thresholds'})."
+            )
+        return notes
+
+
+def _changed_truth(old: Case, new: Case) -> list[str]:
+    marks = [(set(case.lesions), set(case.annotated), set(case.unlocated)) for case in (old, new)]
+    differs = {"labels": old.malignant != new.malignant, "lesion marks": marks[0] != marks[1]}
+    return [part for part, is_changed in differs.items() if is_changed]
+
+
+def _calibration(model: LoggedModel) -> Calibration:
+    return read_json(model.files / CALIBRATION, Calibration)

@@ -1,0 +1,120 @@
+"""The gate on the registry: a challenger against the champion and those before it, on the same patients."""
+
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from mammocad.core.errors import UserError
+from mammocad.core.progress import Progress, silent
+from mammocad.core.settings.evaluate import EvaluateSettings
+from mammocad.core.settings.gate import GateSettings
+from mammocad.scoring.bundle import SYNTHETIC_WARNING
+from mammocad.registry.catalogue import set_verdict
+from mammocad.promotion.comparison import Comparison
+from mammocad.registry.entry import Entry, Version
+from mammocad.registry.locate import locate
+from mammocad.promotion.pairing import pair
+from mammocad.registry.store import CHALLENGER, CHAMPION, Store
+from mammocad.registry.record.synchronising import changing, read_entries
+from mammocad.promotion.verdict import Check, Status, Verdict, judge, judge_first, judge_unpaired, tolerance_checks
+
+
+@dataclass(frozen=True, slots=True)
+class Gate:
+    store: Store
+    data_folder: Path
+    settings: GateSettings
+    evaluate: EvaluateSettings
+    progress: Progress = silent
+
+    def check(self, model: str | None = None, number: int | None = None) -> list[Verdict]:
+        """Verdicts on the challengers of the model named, or of all, or else on one numbered version."""
+        models = [entry.model for entry in read_entries(self.store, model)]
+        with changing(self.store, models) if self.store.writable else nullcontext():
+            return [self.compare(entry, contender(entry, number)) for entry in read_entries(self.store, model)]
+
+    def compare(self, entry: Entry, challenger: Version) -> Verdict:
+        """The verdict is recorded on the challenger, unless that is the champion, which keeps the one it won by."""
+        champion = entry.aliased(CHAMPION)
+        if champion is None or is_first(entry, challenger):
+            verdict = judge_first(entry.model, challenger.number, challenger.metrics, self.settings)
+        elif challenger == champion:
+            own, summary = champion.metrics, f"version {champion.number} is champion"
+            verdict = judge_unpaired(entry.model, own, own, self.settings, summary)
+        else:
+            summary = f"version {challenger.number} against the champion, version {champion.number}"
+            try:
+                verdict = self._paired(entry, challenger, champion, summary)
+            except UserError as error:
+                verdict = Verdict(entry.model, Status.CANNOT_COMPARE, summary, notes=(str(error),))
+        if challenger != champion and self.store.writable:
+            set_verdict(self.store, challenger, str(verdict))
+        return replace(verdict, notes=(SYNTHETIC_WARNING, *verdict.notes)) if challenger.synthetic else verdict
+
+    def _paired(self, entry: Entry, challenger: Version, champion: Version, summary: str) -> Verdict:
+        if challenger.synthetic and not champion.synthetic:
+            raise UserError("A model trained on phantoms never takes the place of one trained on real data.")
+        comparison = self._comparison(challenger, champion)
+        measures, notes = comparison.measures(self.settings.min_patients)
+        verdict = judge(entry.model, measures, challenger.metrics, self.settings, summary, notes + comparison.changes())
+        earlier, remarks = self._against_earlier(entry, challenger, verdict.checks)
+        return verdict.extended(earlier + comparison.at_operating_points(), remarks)
+
+    def _against_earlier(
+        self, entry: Entry, challenger: Version, against_champion: tuple[Check, ...]
+    ) -> tuple[list[Check], list[str]]:
+        """For each data set and metric, the check against the best earlier champion, if that beats today's.
+
+        Each is paired with the challenger on patients of its own, so the best is the one that it falls furthest below.
+        """
+        hardest = {(row.dataset, row.metric): row for row in against_champion if row.measure.baseline is not None}
+        found, notes = {}, []
+        for version in earlier_champions(entry):
+            if version == challenger:
+                continue
+            measures, _ = self._comparison(challenger, version).measures(self.settings.min_patients)
+            paired = {key: row for key, row in measures.items() if row.challenger is not None and not row.is_too_small}
+            if unpaired := sorted({dataset for dataset, _ in measures} - {dataset for dataset, _ in paired}):
+                notes.append(f"Version {version.number} shares too few patients to judge by on {', '.join(unpaired)}.")
+            for check in tolerance_checks(entry.model, paired, self.settings):
+                key = check.dataset, check.metric
+                if key not in hardest or check.severity > hardest[key].severity:
+                    hardest[key] = check
+                    found[key] = replace(check, result=f"{check.result}, against version {version.number}")
+        return [found[key] for key in sorted(found)], notes
+
+    def _comparison(self, challenger: Version, baseline: Version) -> Comparison:
+        models = locate(self.store, challenger.uri), locate(self.store, baseline.uri)
+        if challenger.number > baseline.number:
+            new, old = pair(models[0], models[1], self.data_folder, self.progress)
+        else:
+            old, new = pair(models[1], models[0], self.data_folder, self.progress)
+        return Comparison(*models, new, old, self.evaluate)
+
+
+def is_first(entry: Entry, version: Version) -> bool:
+    """Whether it has no champion to beat. Phantoms are no baseline for real data."""
+    champion = entry.aliased(CHAMPION)
+    return champion is None or (champion.synthetic and not version.synthetic)
+
+
+def earlier_champions(entry: Entry) -> list[Version]:
+    """Those that still set the standard, oldest first.
+
+    One that was rolled back was withdrawn. A forced promotion accepted its loss, with a reason, so the standard starts
+    again from it; otherwise every later promotion would need force too.
+    """
+    numbers: list[int] = []
+    for event in entry.lineage:
+        numbers = [event.version] if event.action == "forced" else [*numbers, event.version]
+    champion = entry.aliased(CHAMPION)
+    versions = (entry.versions[number] for number in dict.fromkeys(numbers) if number in entry.versions)
+    return [row for row in versions if champion and row != champion and row.synthetic == champion.synthetic]
+
+
+def contender(entry: Entry, number: int | None) -> Version:
+    version = entry.aliased(CHALLENGER) if number is None else entry.versions.get(number)
+    if version is None:
+        wanted = CHALLENGER if number is None else f"version {number}"
+        raise UserError(f"{entry.model} has no {wanted}; `mammocad versions` lists what is registered")
+    return version

@@ -1,0 +1,71 @@
+"""Versions and metrics, as the command line shows them."""
+
+from dataclasses import asdict
+from typing import Any
+
+from mammocad.registry.entry import Entry, Version
+from mammocad.registry.tracking import Metrics
+from mammocad.promotion.verdict_text import aligned
+
+HEADLINES = ("breast_auc", "tpr_mean")
+
+
+def describe_entry(entry: Entry) -> dict[str, Any]:
+    versions = [_describe_version(entry, version) for version in entry.versions.values()]
+    return {"model": entry.model, "versions": versions, "history": [asdict(event) for event in entry.history]}
+
+
+def _describe_version(entry: Entry, version: Version) -> dict[str, Any]:
+    return {
+        "version": version.number,
+        "aliases": sorted(alias for alias, number in entry.aliases.items() if number == version.number),
+        "synthetic": version.synthetic,
+        **{tag: version.tags.get(tag, "") for tag in ("datasets", "commit", "data_hash", "content_hash", "verdict")},
+        "metrics": {
+            f"{dataset}/{name}": values[name]
+            for dataset, values in version.metrics.items()
+            for name in HEADLINES
+            if name in values
+        },
+        "settings": version.settings,
+    }
+
+
+def entry_text(entry: dict[str, Any]) -> str:
+    """Settings are shown as changes from the version before."""
+    lines, before = [], None
+    for version in entry["versions"]:
+        settings = version["settings"]
+        changes = [f"{key}={value}" for key, value in settings.items() if before and before.get(key) != value]
+        unchanged = "as the version before" if before else f"{len(settings)} values, listed by --json"
+        facts = [
+            ("data", version["datasets"] + (" (synthetic)" if version["synthetic"] else "")),
+            ("data hash", version["data_hash"]),
+            ("commit", version["commit"]),
+            ("settings", ", ".join(changes) or unchanged),
+            ("metrics", ", ".join(f"{name} {value:.3f}" for name, value in version["metrics"].items())),
+            ("verdict", version["verdict"]),
+        ]
+        lines.append(
+            " ".join([f"{entry['model']} version {version['version']}", *(f"@{a}" for a in version["aliases"])])
+        )
+        lines += [f"  {line}" for line in aligned(facts)]
+        before = settings
+    events = [
+        (event["time"][:19], f"version {event['version']}", event["action"], event["reason"])
+        for event in entry["history"]
+    ]
+    return "\n".join([*lines, f"{entry['model']} champions (UTC)", *(f"  {line}" for line in aligned(events))])
+
+
+def metrics_text(metrics: Metrics) -> str:
+    """Counts as they are, and rates with their intervals."""
+    rows = [("Data set", "Metric", "Value", "95% interval")]
+    for dataset, values in metrics.items():
+        for name, value in values.items():
+            if f"{name}_low" in values:
+                interval = f"{values[f'{name}_low']:.3f} to {values[f'{name}_high']:.3f}"
+                rows.append((dataset, name, f"{value:.3f}", interval))
+            elif not name.endswith(("_low", "_high")):
+                rows.append((dataset, name, f"{value:.0f}", ""))
+    return "\n".join(aligned(rows))

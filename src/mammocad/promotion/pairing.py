@@ -1,0 +1,85 @@
+"""The images on which two registered models can be compared fairly."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from mammocad.core.errors import UserError
+from mammocad.core.progress import Progress
+from mammocad.core.records import Case, Outcome
+from mammocad.datasets.importing.checking import look_key, looks_of
+from mammocad.datasets.patients.identity import identified, sharing
+from mammocad.datasets.store import load_datasets
+from mammocad.scoring.bundle import LoggedModel
+from mammocad.scoring.predictions import logged_outcomes, predict_cases, roster_of
+from mammocad.scoring.roster import Roster
+
+
+@dataclass(frozen=True, slots=True)
+class Side:
+    logged: list[Outcome]
+    paired: list[Outcome]
+    """On the shared images, with the newer labels."""
+
+
+def pair(newer: LoggedModel, older: LoggedModel, data_folder: Path, progress: Progress) -> tuple[Side, Side]:
+    """Of the images that either was evaluated on, those for which both have a prediction or can make an honest one.
+
+    An out-of-fold prediction is honest as it stands. A new one is made only for a patient the model never trained on,
+    and who has no namesake that it trained on.
+    """
+    models = newer, older
+    logged = [logged_outcomes(model) for model in models]
+    answers = [{outcome.case.content: outcome for outcome in outcomes} for outcomes in logged]
+    truth = {outcome.case.content: outcome.case for outcome in logged[0]}
+    if answers[0].keys() != answers[1].keys():
+        on_disk = _on_disk(data_folder, answers[0].keys() ^ answers[1].keys(), progress)
+        missing = [
+            _predictable(model, on_disk, other.keys() - own.keys())
+            for model, own, other in zip(models, answers, reversed(answers), strict=True)
+        ]
+        for model, own, cases in zip(models, answers, missing, strict=True):
+            outcomes, errors = predict_cases(model, cases, progress)
+            if errors:
+                raise UserError(f"{errors[0]} ({len(errors)} of the {len(cases)} images to pair on failed)")
+            own |= {outcome.case.content: outcome for outcome in outcomes}
+        truth |= _as_logged([case for case, _ in missing[0]], roster_of(newer), truth, [case for case, _ in on_disk])
+    shared = [content for content in truth if content in answers[1]]
+    new, old = ([replace(own[content], case=truth[content]) for content in shared] for own in answers)
+    return Side(logged[0], new), Side(logged[1], old)
+
+
+def _on_disk(data_folder: Path, unpaired: set[str], progress: Progress) -> list[tuple[Case, Path]]:
+    """The study's cases. The `unpaired` files come with sketches, since they may be training images saved anew."""
+    located = []
+    for dataset in identified(load_datasets(data_folder)):
+        looks = looks_of(
+            replace(dataset, cases=tuple(row for row in dataset.cases if row.content in unpaired)), progress
+        )
+        for case in dataset.cases:
+            look = looks.get(look_key(case)) if case.content in unpaired else None
+            located.append((replace(case, sketch=look.sketch if look else ""), dataset.root / case.path))
+    return located
+
+
+def _predictable(model: LoggedModel, on_disk: Sequence[tuple[Case, Path]], wanted: set[str]) -> list[tuple[Case, Path]]:
+    cases = [case for case, _ in on_disk]
+    seen = roster_of(model).seen(cases)
+    barred = sharing(cases, (case for case in cases if case.patient_key in seen), lambda case: case.split_key)
+    return [(case, path) for case, path in on_disk if case.content in wanted and case.patient_key not in barred]
+
+
+def _as_logged(
+    cases: Sequence[Case], roster: Roster, logged: Mapping[str, Case], study: Sequence[Case]
+) -> dict[str, Case]:
+    """By content, the cases under pseudonyms: those of her `logged` images where a woman or a breast has any."""
+    twins = [(case, logged[case.content]) for case in study if case.content in logged]
+    patients = {case.patient_key: twin for case, twin in twins}
+    exams = {case.breast_key: twin.exam for case, twin in twins}
+    named = {}
+    for case in cases:
+        own = roster.pseudonymised(case)
+        if twin := patients.get(case.patient_key):
+            own = replace(own, patient=twin.patient, woman=twin.patient_key, exam=exams.get(case.breast_key, own.exam))
+        named[case.content] = own
+    return named

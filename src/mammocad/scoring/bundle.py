@@ -1,0 +1,124 @@
+"""A logged model's folder, and the way into its own code.
+
+Later releases must open today's models, so all that crosses between them is plain. The model's package has
+`scoring.scorer.Scorer(folder).score(source, options)`, which takes a path or bytes and a dict, and returns a dict.
+"""
+
+import importlib
+import importlib.util
+import json
+import sys
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.machinery import ModuleSpec
+from pathlib import Path
+from typing import Any, Protocol
+
+import psutil
+from pydantic import JsonValue, TypeAdapter, ValidationError
+
+from mammocad.core.errors import UserError
+from mammocad.core.model import ModelName
+from mammocad.core.records import DatasetInfo
+
+FORMAT_VERSION = 1
+INSTALLED, BUNDLE = "mammocad", "bundle"
+MANIFEST, CALIBRATION, ROSTER = "manifest.json", "calibration.json", "roster.json"
+SYNTHETIC_WARNING = "Trained on synthetic phantoms only: its scores say nothing about real mammograms."
+MASK_VERSION = 2
+"""Raised when the way of finding the breast is found faulty and replaced. Manifests without one are of version 1."""
+OLD_MASK_WARNING = (
+    "This model was registered with an old breast mask, which can leave out part of the breast. "
+    "It should be retrained: run `dvc repro` in its study."
+)
+
+Answer = dict[str, Any]
+"""One image's result in plain types, as `score --json` prints it. `scoring.answer` has its fields."""
+
+
+@dataclass(frozen=True, slots=True)
+class Manifest:
+    format_version: int
+    model: ModelName
+    content_hash: str
+    package: str
+    synthetic: bool
+    datasets: tuple[DatasetInfo, ...]
+    prepare: dict[str, JsonValue]
+    settings: dict[str, JsonValue]
+    metrics: dict[str, dict[str, float]]
+    mask_version: int = MASK_VERSION
+
+    @property
+    def has_old_mask(self) -> bool:
+        return self.mask_version < MASK_VERSION
+
+    @property
+    def warning(self) -> str | None:
+        """What each of the model's answers warns of."""
+        return " ".join([SYNTHETIC_WARNING] * self.synthetic + [OLD_MASK_WARNING] * self.has_old_mask) or None
+
+
+class Runtime(Protocol):
+    def score(self, source: Path | bytes, options: dict[str, Any]) -> Answer: ...
+
+
+@dataclass(frozen=True)
+class LoggedModel:
+    folder: Path
+    """Holds the MLmodel file."""
+
+    @property
+    def files(self) -> Path:
+        return self.folder / "artifacts" / BUNDLE
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        try:
+            fields = json.loads((self.files / MANIFEST).read_bytes())
+            if fields["format_version"] > FORMAT_VERSION:
+                raise UserError(f"{self.folder}: model format {fields['format_version']} needs a newer mammocad")
+            return TypeAdapter(Manifest).validate_python({"mask_version": 1} | fields)
+        except (OSError, KeyError, TypeError, json.JSONDecodeError, ValidationError) as error:
+            raise UserError(f"{self.folder}: not a logged mammocad model, or its files are lost") from error
+
+    @property
+    def code(self) -> Path:
+        return self.folder / "code" / self.manifest.package
+
+    def start(self) -> Runtime:
+        """Load the weights with the code that the model was logged with."""
+        if not (self.code / "registry" / "runtime.py").is_file():
+            raise UserError(f"{self.folder}: the model's code is lost")
+        package = INSTALLED if self._is_installed_code() else self._import_own_code()
+        try:
+            return importlib.import_module(f"{package}.registry.runtime").Scorer(self.files)
+        except ImportError as error:
+            raise UserError(f"{self.folder}: {error}; install the model's requirements.txt") from error
+        except Exception as error:
+            cause = str(error).partition("\n")[0]
+            raise UserError(f"{self.folder}: the model cannot be loaded, and may be damaged: {cause}") from error
+
+    def _is_installed_code(self) -> bool:
+        """Whether mammocad holds the very same code, and so can lend the kernels that training compiled.
+
+        A file written since this process began may differ from the module in memory, and does not count.
+        """
+        installed = importlib.util.find_spec(INSTALLED)
+        if installed is None or installed.origin is None:
+            return False
+        started, home = psutil.Process().create_time(), Path(installed.origin).parent
+        pairs = ((path, home / path.relative_to(self.code)) for path in self.code.rglob("*.py"))
+        return all(
+            twin.is_file()
+            and twin.stat().st_mtime < started
+            and twin.read_text("utf-8") == path.read_text("utf-8").replace(self.manifest.package, INSTALLED)
+            for path, twin in pairs
+        )
+
+    def _import_own_code(self) -> str:
+        """The package's name is made from its hash, so one that is already imported is the same code."""
+        spec = ModuleSpec(self.manifest.package, None, is_package=True)
+        spec.submodule_search_locations = [str(self.code)]
+        sys.modules.setdefault(spec.name, importlib.util.module_from_spec(spec))
+        return spec.name

@@ -1,0 +1,55 @@
+"""Which patients of a data set a registered model has trained on."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from mammocad.core.errors import UserError
+from mammocad.core.progress import Progress
+from mammocad.datasets.importing.checking import Look, look_key, looks_of, same_pictures, stored_looks
+from mammocad.datasets.patients.clues import edition_of
+from mammocad.datasets.dataset import Dataset, Problem
+from mammocad.datasets.patients.identity import identified, sharing
+from mammocad.datasets.importing.vetting import editions_of, linked
+from mammocad.scoring.bundle import LoggedModel
+from mammocad.scoring.predictions import roster_of
+
+
+def refuse_overlap(
+    model: LoggedModel, dataset: Dataset, looks: Mapping[str, Look], study: Sequence[Dataset], progress: Progress
+) -> list[Problem]:
+    """Stop at a set that shares a woman with the model's training data, and return warnings of namesakes.
+
+    `looks` are those of the set's images. `study` is whatever imported data is at hand, which may be none.
+    """
+    roster = roster_of(model)
+
+    def trained(each: Dataset) -> Dataset:
+        return replace(each, cases=tuple(case for case in each.cases if case.content in roster.patient_of_file))
+
+    cases = [replace(case, sketch=looks[look_key(case)].sketch) for case in dataset.cases]
+    # The training files at hand are compared too. Decoding them again is worth it only for a roster without sketches.
+    sources, known = [trained(each) for each in study], dict(looks)
+    for each in sources:
+        known |= {look.key: look for look in stored_looks(each.root)} if roster.sketches else looks_of(each, progress)
+    cases = linked(cases, same_pictures(dataset, sources, known, within=False))
+    *study, dataset = identified([*study, replace(dataset, cases=tuple(cases))])
+    training = [each for each in map(trained, study) if each.cases]
+
+    editions = {*roster.editions, *filter(None, map(edition_of, model.manifest.datasets))}
+    editions = editions.union(*map(editions_of, training))
+    if editions and editions_of(dataset) - editions:
+        raise UserError(f"{dataset.root}: overlap: the model trained on another edition of the same women's DDSM films")
+
+    patients = {case.patient_key for case in dataset.cases}
+    if seen := patients & roster.seen([case for each in (*study, dataset) for case in each.cases]):
+        message = f"{dataset.root}: overlap: the model trained on {len(seen)} of these {len(patients)} patients"
+        if dataset.info.name in roster.datasets and not trained(dataset).cases:
+            message += (
+                f", going by their pictures, their headers or their ids in '{dataset.info.name}'; "
+                "if these are other women under the same ids, give another --name"
+            )
+        files = {case.patient_key: case.path for case in dataset.cases if case.patient_key in seen}
+        raise UserError("\n  ".join([f"{message}. An image of each:", *files.values()]))
+    namesakes = sharing(dataset.cases, (case for each in training for case in each.cases), lambda case: case.split_key)
+    cause = "share an id with training patients and are taken for other women; if they are not, the result is too good"
+    return [Problem(f"{len(namesakes)} patients", cause)] if namesakes else []

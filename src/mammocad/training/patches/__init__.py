@@ -1,0 +1,1 @@
+"""Where patches lie, how they are labelled, and how they are cut."""
