@@ -27,7 +27,7 @@ stages:
       - work/prepared: {persist: true}
 
   candidates:
-    desc: Sift each image and describe its superpixels, for the cascade.
+    desc: "Sift each image and describe its superpixels, for the cascade."
     cmd: ${mammocad} stage candidates
     deps: [work/code/candidates.txt, work/prepared]
     params: [models, candidates]
@@ -36,7 +36,7 @@ stages:
       - work/cache-keys/cascade.txt
 
   patches:
-    desc: List the positions that the networks learn from.
+    desc: "List the positions that the networks learn from."
     cmd: ${mammocad} stage patches
     deps: [work/code/patches.txt, work/prepared]
     params: [models, patches]
@@ -45,6 +45,17 @@ stages:
       - work/cache-keys/curriculum.txt
       - work/cache-keys/dense.txt
 
+  variant:
+    foreach: ${variants}
+    do:
+      desc: Let a variant use its family's cache.
+      cmd: cp work/cache-keys/${item.family}.txt work/cache-keys/${key}.txt
+      deps:
+        - work/cache-keys/${item.family}.txt
+      outs:
+        - work/cache-keys/${key}.txt
+
+  # A model's own settings reach these two stages through their fingerprints, as a variant has no section of its own.
   tune:
     foreach: ${models}
     do:
@@ -55,11 +66,7 @@ stages:
         - work/split.json
         - work/prepared
         - work/cache-keys/${item}.txt
-      params:
-        - seed
-        - ${item}
-        - tune.${item}
-        - evaluate.min_dice
+      params: [seed, evaluate.min_dice]
       outs:
         - work/tuning/${item}.json
 
@@ -74,9 +81,7 @@ stages:
         - work/prepared
         - work/cache-keys/${item}.txt
         - work/tuning/${item}.json
-      params:
-        - seed
-        - ${item}
+      params: [seed]
       outs:
         - models/${item}
 

@@ -14,11 +14,11 @@ from mammocad.core.mammogram import Mammogram
 from mammocad.core.progress import silent
 from mammocad.core.settings.prepare import PrepareSettings
 from mammocad.imaging.read import read_mammogram
+from mammocad.registry.locate import locate
+from mammocad.registry.store import open_store, study_root
 from mammocad.scoring.answer import RESULT, Result, ScoredFinding
 from mammocad.scoring.batch import in_parallel, start
 from mammocad.scoring.bundle import Answer, LoggedModel
-from mammocad.registry.locate import locate
-from mammocad.registry.store import open_store, study_root
 
 __all__ = ["Model", "Result", "ScoredFinding", "UserError", "load_model", "read_image"]
 

@@ -1,12 +1,12 @@
 from collections import Counter
 from dataclasses import replace
 
-from mammocad.models.cascade.candidates.cache import build_candidates
-from mammocad.experiments.params import Params
-from mammocad.datasets.importing import checking
 from mammocad.datasets import store
+from mammocad.datasets.importing import checking
 from mammocad.datasets.importing.adding import import_dataset
+from mammocad.experiments.params import Params
 from mammocad.imaging.store import prepare_samples
+from mammocad.models.cascade.candidates.cache import build_candidates
 from mammocad.training.patches.table import build_patch_table
 
 

@@ -21,9 +21,9 @@ from support.layouts import (
 from mammocad.core.errors import UserError
 from mammocad.core.storage import file_digest
 from mammocad.datasets.importing import checking
-from mammocad.datasets.patients import duplicates
 from mammocad.datasets.importing.adding import import_dataset
 from mammocad.datasets.importing.inspection import inspect_folder
+from mammocad.datasets.patients import duplicates
 from mammocad.datasets.phantoms.cohort import write_phantoms
 from mammocad.datasets.store import load_datasets
 

@@ -8,9 +8,9 @@ import pytest
 from support.layouts import eight_bits, new_file, save_picture, save_table, write_inbreast, write_mini_ddsm
 
 from mammocad.core.records import FINDING_KINDS, Lesion
-from mammocad.datasets.marks import shapes
-from mammocad.datasets.layouts.inbreast import parse_outlines
 from mammocad.datasets.layouts import read_dataset
+from mammocad.datasets.layouts.inbreast import parse_outlines
+from mammocad.datasets.marks import shapes
 from mammocad.datasets.phantoms.image import PhantomLesion, phantom_image
 from mammocad.metrics.matching import targets_of
 

@@ -12,11 +12,11 @@ from support.layouts import mask_of, overlay_text
 
 from mammocad.core.errors import UserError
 from mammocad.core.records import Lesion
-from mammocad.datasets.tables import cells
-from mammocad.datasets.marks import shapes
 from mammocad.datasets.layouts.inbreast import parse_outlines
 from mammocad.datasets.layouts.mias import film_case, parse_info
 from mammocad.datasets.layouts.overlay import parse_overlay
+from mammocad.datasets.marks import shapes
+from mammocad.datasets.tables import cells
 from mammocad.datasets.tables.spreadsheet import SEPARATORS, Columns, parse_table
 
 quick = settings(derandomize=True, max_examples=60, deadline=None)

@@ -8,9 +8,9 @@ from support.layouts import write_cbis_ddsm, write_mini_ddsm
 from mammocad.core.errors import UserError
 from mammocad.core.records import Case, DatasetInfo, HeaderIds
 from mammocad.core.settings.split import SplitSettings
-from mammocad.datasets.patients.clues import id_clue
 from mammocad.datasets.dataset import Dataset
 from mammocad.datasets.importing.adding import import_dataset
+from mammocad.datasets.patients.clues import id_clue
 from mammocad.datasets.patients.identity import identified, study_cases
 from mammocad.datasets.splits import inner_split, make_folds
 

@@ -6,8 +6,8 @@ from support.layouts import mask_of
 
 from mammocad.core.settings.prepare import PrepareSettings
 from mammocad.datasets.importing.inspection import inspect_folder
-from mammocad.datasets.phantoms.image import PhantomLesion, phantom_image
 from mammocad.datasets.phantoms.cohort import write_phantoms
+from mammocad.datasets.phantoms.image import PhantomLesion, phantom_image
 from mammocad.imaging.read import read_mammogram
 
 

@@ -3,15 +3,15 @@
 import hashlib
 from dataclasses import replace
 
+from mammocad.experiments.setup import external_inputs_digest
 from support.toy_family import toy_family, toy_samples
 
 from mammocad.core.records import Lesion
-from mammocad.experiments.params import Params, overridden
 from mammocad.core.settings.split import SplitSettings
 from mammocad.datasets.splits import make_folds
 from mammocad.experiments.cohort import parts_of
 from mammocad.experiments.cross_validation import cross_validate
-from mammocad.experiments.setup import external_inputs_digest
+from mammocad.experiments.params import Params, overridden
 from mammocad.experiments.tuning import tune
 
 

@@ -9,9 +9,9 @@ from support.images import ics, ljpeg
 
 from mammocad.core.errors import UserError
 from mammocad.core.records import ReadHints
-from mammocad.imaging.header import read_header
 from mammocad.imaging.formats.ljpeg import decode_rows
 from mammocad.imaging.formats.ljpeg_header import parse_scan
+from mammocad.imaging.header import read_header
 from mammocad.imaging.read import read_picture
 
 QUICK = settings(max_examples=30, derandomize=True, deadline=None)

@@ -11,10 +11,10 @@ from support.studies import StudyFolder, stages_run, stored_study
 
 from mammocad.cli.main import main
 from mammocad.core.errors import UserError
-from mammocad.pipeline.stages import fingerprint as fingerprints
+from mammocad.pipeline.dvc_file import study_stages
 from mammocad.pipeline.running import running
 from mammocad.pipeline.scaffold import changing_data, init_study
-from mammocad.pipeline.dvc_file import study_stages
+from mammocad.pipeline.stages import fingerprint as fingerprints
 from mammocad.pipeline.study import Study
 
 MINE = ("reports/figures/one.png", "reports/figures/dense/two.png", "reports/plots/three.csv", "models/mine.pt")

@@ -4,6 +4,7 @@ import os
 import shutil
 
 import pytest
+from mammocad.experiments.setup import Family
 from support.package_copy import break_definition, package_copy, reword, rewrite
 from support.studies import REPOSITORY, stored_study
 from support.toy_family import ToyTrainer
@@ -11,10 +12,9 @@ from typer.testing import CliRunner
 
 from mammocad.cli.main import app
 from mammocad.core.errors import UserError
-from mammocad.experiments.setup import Family
-from mammocad.pipeline.stages import fingerprint as fingerprints
 from mammocad.pipeline.params_file import complete_params
 from mammocad.pipeline.running import confirm_trained_code, running
+from mammocad.pipeline.stages import fingerprint as fingerprints
 from mammocad.pipeline.study import Study
 
 

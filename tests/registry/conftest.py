@@ -4,13 +4,13 @@ from types import SimpleNamespace
 import pytest
 from support.registry import SmallStudy
 
-from mammocad.models.cascade.candidates.cache import build_candidates
-from mammocad.models.cascade.training import CascadeTrainer
 from mammocad.core.records import Outcome
-from mammocad.models.cascade.settings import CandidateSettings, CascadeSettings
 from mammocad.core.settings.prepare import PrepareSettings
 from mammocad.datasets.phantoms.cohort import write_phantoms
 from mammocad.imaging.store import prepare_samples
+from mammocad.models.cascade.candidates.cache import build_candidates
+from mammocad.models.cascade.settings import CandidateSettings, CascadeSettings
+from mammocad.models.cascade.training import CascadeTrainer
 from mammocad.registry.store import open_store
 
 

@@ -10,11 +10,11 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from support.registry import MAMMOCAD, cli, json_lines, mammocad
 
-from mammocad.core.errors import UserError
 from mammocad.core.code.fingerprint import PACKAGE
+from mammocad.core.errors import UserError
 from mammocad.core.model import MODEL_NAMES
-from mammocad.registry.packaging.code import copy_renamed, requirements, scoring_files
 from mammocad.registry.locate import locate
+from mammocad.registry.packaging.code import copy_renamed, requirements, scoring_files
 from mammocad.registry.packaging.saving import SCRIPT
 
 

@@ -16,11 +16,11 @@ from mammocad.core.records import Outcome, Prediction
 from mammocad.datasets.importing.adding import import_dataset
 from mammocad.datasets.layouts import read_dataset
 from mammocad.imaging.store import load_samples
+from mammocad.pipeline.external import evaluate_external
 from mammocad.pipeline.stages import prepare
 from mammocad.pipeline.study import Study
-from mammocad.pipeline.external import evaluate_external
-from mammocad.registry.locate import locate
 from mammocad.promotion.pairing import pair
+from mammocad.registry.locate import locate
 
 IDS = {"PatientID": "{n}", "IssuerOfPatientID": "north"}
 

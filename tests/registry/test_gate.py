@@ -9,8 +9,8 @@ from support.registry import EVALUATE, cli, nudged
 from mammocad.core.progress import silent
 from mammocad.core.records import Lesion
 from mammocad.metrics.calibration import fit_calibration
-from mammocad.registry.locate import locate
 from mammocad.promotion.pairing import pair
+from mammocad.registry.locate import locate
 
 GOOD = made_up.study(30, skill=3)
 

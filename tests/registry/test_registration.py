@@ -11,12 +11,12 @@ from mammocad.experiments.card import Trial
 from mammocad.metrics.summary import summarise
 from mammocad.promotion import champions as promotion
 from mammocad.registry import registration
-from mammocad.scoring.bundle import LoggedModel
 from mammocad.registry.locate import locate
-from mammocad.scoring.predictions import logged_outcomes
 from mammocad.registry.record.file import Record
 from mammocad.registry.store import open_store
 from mammocad.registry.tracking import MODELS, TUNING, git_commit, trial_logger
+from mammocad.scoring.bundle import LoggedModel
+from mammocad.scoring.predictions import logged_outcomes
 
 GOOD = made_up.study(20)
 PHANTOMS = made_up.study(10, dataset="phantom")

@@ -12,8 +12,8 @@ from mammocad.datasets.store import load_dataset
 from mammocad.metrics.summary import summarise
 from mammocad.pipeline.external import evaluate_external
 from mammocad.registry.locate import locate
-from mammocad.scoring.roster import Roster
 from mammocad.registry.tables import query
+from mammocad.scoring.roster import Roster
 
 
 def case(dataset, patient, content):

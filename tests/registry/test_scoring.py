@@ -12,8 +12,8 @@ from support.registry import EVALUATE, cli, json_lines
 
 from mammocad import api
 from mammocad.metrics.calibration import fit_calibration
-from mammocad.scoring.breasts import breast_key
 from mammocad.registry.packaging.signature import signature
+from mammocad.scoring.breasts import breast_key
 
 
 def rows(path):

@@ -7,8 +7,8 @@ import numpy as np
 
 from mammocad.core.mammogram import Acquisition, Frame, Sample
 from mammocad.core.records import Case, Lesion
-from mammocad.training.settings import PatchSettings
 from mammocad.training.patches.table import build_patch_table
+from mammocad.training.settings import PatchSettings
 
 ROWS, COLUMNS, PIXEL_MM = 320, 224, 0.25
 

@@ -19,15 +19,15 @@ from mammocad.cli.main import app
 from mammocad.core.model import CurvePoint
 from mammocad.core.records import Case, DatasetInfo, Outcome
 from mammocad.core.settings.evaluate import EvaluateSettings
-from mammocad.experiments.params import load_params
 from mammocad.core.settings.prepare import PrepareSettings
 from mammocad.core.storage import digest, write_json
 from mammocad.core.tables import write_records
 from mammocad.experiments.card import CARD, OUTCOMES, TRAINING_CASES, WEIGHTS, ModelCard
+from mammocad.experiments.params import load_params
 from mammocad.metrics.calibration import fit_calibration
 from mammocad.metrics.summary import summarise
-from mammocad.registry.catalogue import read_entry
 from mammocad.promotion.champions import submit
+from mammocad.registry.catalogue import read_entry
 from mammocad.registry.registration import TrainedModel
 from mammocad.registry.store import open_store
 

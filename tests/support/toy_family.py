@@ -5,13 +5,14 @@ import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
+from mammocad.experiments.setup import Family
+
 from mammocad.core.mammogram import Acquisition, Frame, Sample
 from mammocad.core.model import CurvePoint, Fitted
 from mammocad.core.progress import silent
 from mammocad.core.records import Case, Prediction
-from mammocad.experiments.params import Params
 from mammocad.core.storage import digest
-from mammocad.experiments.setup import Family
+from mammocad.experiments.params import Params
 
 
 def toy_samples(patients=24):

@@ -10,13 +10,13 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from mammocad.benchmark.timing import Bench, Timing, one_core, seconds, spread
-from mammocad.models.cascade.images import cached_image
-from mammocad.models.cascade.model import FIRST_PASSES, SECOND_PASSES
-from mammocad.models.cascade.svm import MAX_NEGATIVES, MAX_POSITIVES, Examples, member_count
-from mammocad.models.cascade.training import CascadeTrainer, Pool
 from mammocad.core.arrays import Floats
 from mammocad.core.mammogram import Sample
+from mammocad.models.cascade.images import cached_image
+from mammocad.models.cascade.model import FIRST_PASSES, SECOND_PASSES
 from mammocad.models.cascade.settings import SvmSettings
+from mammocad.models.cascade.svm import MAX_NEGATIVES, MAX_POSITIVES, Examples, member_count
+from mammocad.models.cascade.training import CascadeTrainer, Pool
 
 FOLDS = 10
 MOST_PATIENTS = 120
@@ -30,7 +30,7 @@ def cascade_folds(bench: Bench) -> Timing:
     patients = spread(sorted({sample.case.patient for sample in samples}), bench.size(MOST_PATIENTS, 3))
     fold_of = {patient: index % FOLDS for index, patient in enumerate(patients)}
     samples = [sample for sample in samples if sample.case.patient in fold_of]
-    trainer = CascadeTrainer(params.candidates, params.cascade, bench.study.cache("cascade"))
+    trainer = CascadeTrainer(params.section("candidates"), params.section("cascade"), bench.study.work / "candidates")
     folds = min(FOLDS, len(patients))
 
     def part(fold: int, *, test: bool) -> list[Sample]:

@@ -11,14 +11,14 @@ from mammocad.benchmark.patch_training import PAPER, patch_training_seconds
 from mammocad.benchmark.plain_cascade import plain_features
 from mammocad.benchmark.timing import Bench, Timing, one_core, seconds, spread
 from mammocad.core.errors import UserError
-from mammocad.models.curriculum.settings import SCALES
 from mammocad.core.settings.prepare import PrepareSettings
 from mammocad.imaging.read import read_mammogram, read_picture
 from mammocad.models.curriculum.model import CurriculumModel
 from mammocad.models.curriculum.network import CurriculumNetwork, WideResNet
+from mammocad.models.curriculum.settings import SCALES
+from mammocad.scoring.bundle import LoggedModel
 from mammocad.training.devices import best_device, has_bfloat16
 from mammocad.training.weights import placed
-from mammocad.scoring.bundle import LoggedModel
 
 PLAIN_TILES = (70, 12)
 """The tiles of 256 pixels that cover a whole file at the paper's two sizes."""
@@ -59,7 +59,7 @@ def patch_training(bench: Bench) -> Timing:
     samples, device = spread(bench.cached_samples("curriculum"), bench.size(48, 8)), best_device()
     steps, scales = bench.size(100 if device.type == "cuda" else 8), SCALES[: bench.size(len(SCALES))]
     with one_core():
-        plain, ours = map(fmean, patch_training_seconds(samples, bench.study.cache("curriculum"), scales, steps))
+        plain, ours = map(fmean, patch_training_seconds(samples, bench.study.work / "patches", scales, steps))
     target = 3 if device.type == "cuda" else 2.5 if has_bfloat16(device) else 1
     method = f"a step of 32 patches of 256 pixels, mean of {steps} at {len(scales)} scales; plain: float32 eager"
     return Timing(plain, ours, "speed-up", target, method)

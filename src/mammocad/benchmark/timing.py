@@ -14,7 +14,6 @@ from threadpoolctl import threadpool_limits
 
 from mammocad.core.errors import UserError
 from mammocad.core.mammogram import Sample
-from mammocad.core.model import ModelName
 from mammocad.core.records import Case
 from mammocad.datasets.dataset import Dataset
 from mammocad.datasets.layouts import read_dataset
@@ -22,9 +21,9 @@ from mammocad.datasets.store import load_datasets
 from mammocad.imaging.store import load_samples
 from mammocad.pipeline.stages.cache_keys import has_current_cache
 from mammocad.pipeline.study import Study
-from mammocad.scoring.bundle import LoggedModel
 from mammocad.registry.locate import locate
 from mammocad.registry.store import open_store
+from mammocad.scoring.bundle import LoggedModel
 
 T = TypeVar("T")
 Measure = Literal["speed-up", "slow-down", "seconds"]
@@ -81,14 +80,14 @@ class Bench:
     def images_text(self) -> str:
         return f"mean of {len(self.images)} of {self.dataset.info.name}'s images"
 
-    def champion(self, model: ModelName | None = None) -> LoggedModel:
+    def champion(self, model: str | None = None) -> LoggedModel:
         return locate(open_store(self.study.root), model)
 
-    def cached_samples(self, model: ModelName) -> list[Sample]:
+    def cached_samples(self, model: str) -> list[Sample]:
         """The prepared images of the study's largest set, which the model's cache must cover."""
         samples = load_samples(self.study.prepared)
         if not has_current_cache(self.study, model, samples):
-            raise UserError(f"{self.study.cache(model)}: out of date; run `dvc repro` with {model} among `models`")
+            raise UserError(f"{self.study.work}: out of date; run `dvc repro` with {model} among `models`")
         return [sample for sample in samples if sample.case.dataset == self.own_dataset.info.name]
 
 

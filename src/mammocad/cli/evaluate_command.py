@@ -11,12 +11,12 @@ def evaluate_registered(
 ) -> None:
     """Measure a registered model on another data set, and log the run."""
     from mammocad.datasets.layouts import read_dataset
-    from mammocad.pipeline.study import Study, current_params
-    from mammocad.scoring.bundle import SYNTHETIC_WARNING
     from mammocad.pipeline.external import evaluate_external, log_external
+    from mammocad.pipeline.study import Study, current_params
     from mammocad.promotion.listing import metrics_text
     from mammocad.registry.locate import locate
     from mammocad.registry.store import open_store, study_root
+    from mammocad.scoring.bundle import SYNTHETIC_WARNING
 
     store, settings = open_store(study_root()), current_params().evaluate
     logged = locate(store, model)

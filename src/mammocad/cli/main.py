@@ -34,6 +34,7 @@ for command in (
     stage_commands.tune,
     stage_commands.train,
     stage_commands.evaluate,
+    stage_commands.stage,
     registry_commands.gate,
     registry_commands.promote,
     registry_commands.rollback,
@@ -43,7 +44,6 @@ for command in (
     benchmark_command.benchmark,
 ):
     app.command(command.__name__.rstrip("_"))(command)
-app.add_typer(stage_commands.stages, name="stage")
 
 
 def _described(error: OSError) -> str:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from mammocad.promotion.gate import Gate
     from mammocad.promotion.verdict import Verdict
 
-Model = Annotated[str | None, typer.Argument(help="cascade, curriculum or dense. By default every registered model.")]
+Model = Annotated[str | None, typer.Argument(help="A model's name. By default every registered model.")]
 Number = Annotated[int | None, typer.Option("--version", help="Take this version in place of the challenger.")]
 Markdown = Annotated[Path | None, typer.Option(help="Also write the table to this file, for a pull request.")]
 Reason = Annotated[str, typer.Option(help="Why; recorded in the model's history.")]
@@ -91,8 +91,8 @@ def versions(
 ) -> None:
     """List each version's commit, data hash, settings and verdict, and the history of champions."""
     from mammocad.promotion.listing import describe_entry, entry_text
-    from mammocad.registry.store import open_store
     from mammocad.registry.record.synchronising import current_entries
+    from mammocad.registry.store import open_store
 
     described = [describe_entry(entry) for entry in current_entries(open_store(study_root()), model)]
     say("\n".join(map(json.dumps, described)) if as_json else "\n\n".join(map(entry_text, described)))

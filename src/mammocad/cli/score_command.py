@@ -25,11 +25,11 @@ def score(
     """Score mammograms. Exit 1 if any image failed."""
     from mammocad.imaging.files import find_images
     from mammocad.imaging.spacing import checked_spacing
+    from mammocad.registry.locate import locate
+    from mammocad.registry.store import open_store, study_root
+    from mammocad.reporting.results.outputs import Outputs, score_files
     from mammocad.scoring.batch import start
     from mammocad.scoring.bundle import SYNTHETIC_WARNING
-    from mammocad.registry.locate import locate
-    from mammocad.reporting.results.outputs import Outputs, score_files
-    from mammocad.registry.store import open_store, study_root
 
     if heat_maps and out is None:
         raise UserError("--heat-maps needs --out")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,10 +12,8 @@ from mammocad.cli.console import progress_bar, say, warn
 if TYPE_CHECKING:
     from mammocad.pipeline.study import Study
 
-Model = Annotated[Literal["cascade", "curriculum", "dense"], typer.Argument(help="The model.")]
-HEADLINES = ("breast_auc", "tpr_at_1_fpi", "tpr_mean")
-
-stages = typer.Typer(help="The other DVC stages. `dvc repro` calls them.", no_args_is_help=True, rich_markup_mode=None)
+Model = Annotated[str, typer.Argument(help="One of `models` in params.yaml.")]
+STAGE_HELP = "fingerprint, split, prepare, a cache such as candidates or patches, report, or register."
 
 
 def current_study() -> "Study":
@@ -77,6 +75,7 @@ def evaluate(
 
 def _evaluate_study(as_json: bool) -> None:
     with _running("evaluate") as (study, _):
+        from mammocad.core.settings.evaluate import HEADLINES
         from mammocad.pipeline.stages.evaluate import run
 
         evaluations = run(study)
@@ -94,53 +93,45 @@ def _with_interval(values: dict[str, float], name: str) -> str:
     return f"{name} {values[name]:.2f}{interval}"
 
 
-@stages.command()
-def fingerprint() -> None:
-    """Check params.yaml and hash the code that each stage runs."""
+def stage(name: Annotated[str, typer.Argument(help=STAGE_HELP)]) -> None:
+    """Run one of the other DVC stages. `dvc repro` calls this."""
+    study = current_study()
+    if name in STAGES:
+        STAGES[name]()
+    elif name in study.params.caches:
+        _fill_cache(name)
+    else:
+        raise typer.BadParameter(f"{name!r} is none of {', '.join([*STAGES, *study.params.caches])}")
+
+
+def _fingerprint() -> None:
     from mammocad.pipeline.stages.fingerprint import run
 
     _say_all(run(current_study()))
 
 
-@stages.command()
-def split() -> None:
-    """Divide the patients, and check that models can learn from them."""
+def _split() -> None:
     with _running("split") as (study, _):
         from mammocad.pipeline.stages.split import run
 
         _say_all(run(study))
 
 
-@stages.command()
-def prepare() -> None:
-    """Turn each file into the picture that models see."""
+def _prepare() -> None:
     with _running("prepare") as (study, _), progress_bar() as progress:
         from mammocad.pipeline.stages.prepare import run
 
         run(study, progress)
 
 
-@stages.command()
-def candidates() -> None:
-    """Sift each image and describe its superpixels, for the cascade."""
-    with _running("candidates") as (study, _), progress_bar() as progress:
-        from mammocad.pipeline.stages.candidates import run
+def _fill_cache(name: str) -> None:
+    with _running(name) as (study, _), progress_bar() as progress:
+        from mammocad.pipeline.stages.cache import run
 
-        run(study, progress)
+        run(study, name, progress)
 
 
-@stages.command()
-def patches() -> None:
-    """List the positions that the networks learn from."""
-    with _running("patches") as (study, _), progress_bar() as progress:
-        from mammocad.pipeline.stages.patches import run
-
-        run(study, progress)
-
-
-@stages.command()
-def report() -> None:
-    """Write the page that compares the models."""
+def _report() -> None:
     with _running("report") as (study, _):
         from mammocad.pipeline.stages.report import run
 
@@ -148,12 +139,13 @@ def report() -> None:
     say(f"Report: {study.report_file}")
 
 
-@stages.command()
-def register() -> None:
-    """Log and register each model that MLflow does not hold yet."""
-    from mammocad.pipeline.stages.register import run
+def _register() -> None:
     from mammocad.pipeline.running import confirm_trained_code
+    from mammocad.pipeline.stages.register import run
 
     study = current_study()
     confirm_trained_code(study)
     _say_all(run(study))
+
+
+STAGES = {"fingerprint": _fingerprint, "split": _split, "prepare": _prepare, "report": _report, "register": _register}

@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 
 import joblib
 
-from mammocad.core.errors import UserError
 from mammocad.core.code.fingerprint import PACKAGE
+from mammocad.core.errors import UserError
 from mammocad.core.storage import digest, file_digest
 
 T = TypeVar("T")

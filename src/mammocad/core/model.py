@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, Literal, Protocol, TypeVar
+from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,8 +12,8 @@ from mammocad.core.mammogram import Mammogram, Sample
 from mammocad.core.progress import Progress, silent
 from mammocad.core.records import Prediction
 
-ModelName = Literal["cascade", "curriculum", "dense"]
-MODEL_NAMES: tuple[ModelName, ...] = ("cascade", "curriculum", "dense")
+MODEL_NAME = r"[a-z][a-z0-9_-]{0,39}"
+"""A model's name becomes a folder, a DVC stage and a registered name."""
 
 
 class Model(Protocol):

@@ -12,7 +12,7 @@ from mammocad.core.progress import Progress
 from mammocad.core.records import Outcome
 from mammocad.experiments.cohort import REFIT, Part
 from mammocad.experiments.cross_validation import cross_validate
-from mammocad.experiments.setup import Family, Overrides
+from mammocad.experiments.spec import ModelSpec, Overrides
 from mammocad.models.curriculum.inception import InceptionTrainer
 from mammocad.training.pretrained import local_weights_sha256
 
@@ -41,8 +41,8 @@ ROWS = (
 
 
 @dataclass(frozen=True)
-class RowFamily(Family):
-    """The curriculum's family, changed as one row says."""
+class RowSpec(ModelSpec):
+    """The curriculum, changed as one row says."""
 
     row: AblationRow
     imagenet: str
@@ -57,7 +57,7 @@ class RowFamily(Family):
         return super().settings({**overrides, "size_augmentation": size, "lesion_pretraining": lesions}, samples)
 
     def sections(self, overrides: Overrides, samples: Sequence[Sample] = ()) -> Overrides:
-        code = code_fingerprint("models.curriculum.inception")
+        code = code_fingerprint(InceptionTrainer.__module__)
         return super().sections(overrides, samples) | {"row": [self.row.name, code, local_weights_sha256(self.weights)]}
 
     def trainer(self, overrides: Overrides, checkpoints: Path | None = None) -> Trainer[Any]:
@@ -67,8 +67,8 @@ class RowFamily(Family):
 
 
 def row_outcomes(
-    family: RowFamily, samples: Sequence[Sample], parts: Sequence[Part], scratch: Path, progress: Progress
+    spec: RowSpec, samples: Sequence[Sample], parts: Sequence[Part], scratch: Path, progress: Progress
 ) -> list[Outcome]:
     """Nothing is registered, so the first fold stands in for the refit and none is trained."""
     folds = [part for part in parts if part.name != REFIT]
-    return cross_validate(family, samples, [*folds, replace(folds[0], name=REFIT)], {}, scratch, progress).outcomes
+    return cross_validate(spec, samples, [*folds, replace(folds[0], name=REFIT)], {}, scratch, progress).outcomes

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from pydantic import JsonValue
 
-from mammocad.core.model import CurvePoint, ModelName
+from mammocad.core.model import CurvePoint
 from mammocad.core.records import DatasetInfo
 from mammocad.core.settings.prepare import PrepareSettings
 
@@ -28,7 +28,7 @@ class Trial:
 
 @dataclass(frozen=True, slots=True)
 class ModelCard:
-    model: ModelName
+    model: str
     settings: dict[str, JsonValue]
     """The sections of params.yaml that the refit used, after tuning."""
     prepare: PrepareSettings
@@ -40,6 +40,8 @@ class ModelCard:
     """By fit: "fold-0", ..., "refit"."""
     trials: tuple[Trial, ...] = ()
     notes: tuple[str, ...] = ()
+    family: str = ""
+    """Empty if the model has its family's name."""
 
     @property
     def synthetic(self) -> bool:

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from mammocad.core.mammogram import Sample
-from mammocad.core.model import ModelName
 from mammocad.core.records import Case, DatasetInfo
 from mammocad.core.storage import digest
 from mammocad.datasets.splits import Fold, PatientKey
@@ -44,19 +43,6 @@ def parts_of(folds: Sequence[Fold]) -> list[Part]:
 def select(samples: Iterable[Sample], patients: Iterable[PatientKey]) -> list[Sample]:
     wanted = set(patients)
     return [sample for sample in samples if sample.case.patient_key in wanted]
-
-
-def has_marked_masses(cases: Iterable[Case]) -> bool:
-    return any(case.lesions_of("mass") for case in cases)
-
-
-def why_untrainable(model: ModelName, training_sets: Sequence[Sequence[Case]]) -> str | None:
-    """The networks can learn from image labels alone. The cascade needs marked masses in every fit."""
-    marked = [has_marked_masses(cases) for cases in training_sets]
-    if model != "cascade" or all(marked):
-        return None
-    lack = "a fold's training patients have none" if any(marked) else "this study's training patients have none"
-    return f"The cascade is left out: it learns from marked masses, and {lack}."
 
 
 def data_hash(cases: Iterable[Case]) -> str:

@@ -15,7 +15,7 @@ from mammocad.core.storage import digest, read_json, write_json
 from mammocad.core.tables import read_records, write_records
 from mammocad.experiments.card import OUTCOMES, WEIGHTS
 from mammocad.experiments.cohort import REFIT, Part, samples_hash, select
-from mammocad.experiments.setup import Family, Overrides, family_fingerprint
+from mammocad.experiments.spec import ModelSpec, Overrides
 from mammocad.experiments.workers import run_jobs
 
 
@@ -41,7 +41,7 @@ class _FitLog:
 class _Fit:
     """One training and its predictions. Its log is written last, and marks it as finished."""
 
-    family: Family
+    spec: ModelSpec
     overrides: Overrides
     training: list[Sample]
     test: list[Sample]
@@ -51,8 +51,8 @@ class _Fit:
         log = self.folder / "log.json"
         if not log.exists():
             checkpoints = self.folder / "checkpoints"
-            trainer = self.family.trainer(self.overrides, checkpoints)
-            fitted = trainer.fit(self.training, self.family.params.seed, progress)
+            trainer = self.spec.trainer(self.overrides, checkpoints)
+            fitted = trainer.fit(self.training, self.spec.params.seed, progress)
             outcomes = [
                 Outcome(sample.case, trainer.predict(fitted.model, sample), sample.acquisition.pixel_mm)
                 for sample in tracked(self.test, "predicting", len(self.test), progress)
@@ -66,7 +66,7 @@ class _Fit:
 
 
 def cross_validate(
-    family: Family,
+    spec: ModelSpec,
     samples: Sequence[Sample],
     parts: Sequence[Part],
     tuned: Mapping[str, Overrides],
@@ -84,10 +84,10 @@ def cross_validate(
     scratch : Path
         Keeps finished fits, which are not repeated while their code, settings, images and truth stand.
     """
-    fits, jobs, refit_name = _plan(family, samples, parts, tuned, scratch)
+    fits, jobs, refit_name = _plan(spec, samples, parts, tuned, scratch)
     for stale in set(scratch.glob("*")) - {fit.folder for fit in jobs.values()}:
         shutil.rmtree(stale)
-    results = run_jobs(list(jobs.items()), f"Training {family.name}", family.workers(), scratch, progress)
+    results = run_jobs(list(jobs.items()), f"Training {spec.name}", spec.workers(), scratch, progress)
     logs = dict(zip(jobs, results, strict=True))
     logs = {name: logs[name] for name in fits} | {REFIT: logs[refit_name]}
     return CrossValidation(
@@ -101,12 +101,12 @@ def cross_validate(
         notes=tuple({re.sub(r"\d+", "", note): note for log in logs.values() for note in log.notes}.values()),
         weights=jobs[refit_name].folder / WEIGHTS,
         training_cases=[sample.case for sample in jobs[refit_name].training],
-        settings=family.sections(jobs[refit_name].overrides, jobs[refit_name].training),
+        settings=spec.sections(jobs[refit_name].overrides, jobs[refit_name].training),
     )
 
 
 def fit_share(
-    family: Family,
+    spec: ModelSpec,
     samples: Sequence[Sample],
     parts: Sequence[Part],
     tuned: Mapping[str, Overrides],
@@ -115,22 +115,22 @@ def fit_share(
     share: slice,
 ) -> None:
     """Do a slice of the fits, one at a time, and leave them in `scratch` for `cross_validate` to find."""
-    _, jobs, _ = _plan(family, samples, parts, tuned, scratch)
-    list(run_jobs(list(jobs.items())[share], f"Training {family.name}", 1, scratch, progress))
+    _, jobs, _ = _plan(spec, samples, parts, tuned, scratch)
+    list(run_jobs(list(jobs.items())[share], f"Training {spec.name}", 1, scratch, progress))
 
 
 def _plan(
-    family: Family, samples: Sequence[Sample], parts: Sequence[Part], tuned: Mapping[str, Overrides], scratch: Path
+    spec: ModelSpec, samples: Sequence[Sample], parts: Sequence[Part], tuned: Mapping[str, Overrides], scratch: Path
 ) -> tuple[dict[str, _Fit], dict[str, _Fit], str]:
     """The folds' fits, all the fits to run, and the name among those of the refit."""
-    code = family_fingerprint(family.name, "experiments.cross_validation")
+    code = spec.fingerprint(__name__)
     fits: dict[str, _Fit] = {}
     for part in parts:
         overrides = tuned.get(part.name, {})
         training, test = select(samples, part.training), select(samples, part.test)
-        settings = json.dumps(family.sections(overrides, training))
+        settings = json.dumps(spec.sections(overrides, training))
         key = digest(code, settings, samples_hash(training), samples_hash(test))
-        fits[part.name] = _Fit(family, overrides, training, test, scratch / key)
+        fits[part.name] = _Fit(spec, overrides, training, test, scratch / key)
 
     # A single split's fold is its refit. Otherwise the refit is the longest job, so it starts first.
     refit = fits.pop(REFIT)

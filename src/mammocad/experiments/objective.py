@@ -7,50 +7,49 @@ from mammocad.core.errors import UserError
 from mammocad.core.mammogram import Sample
 from mammocad.core.progress import Progress
 from mammocad.core.records import Outcome
-from mammocad.models.cascade.settings import REFIT_KEYS
 from mammocad.core.settings.evaluate import EvaluateSettings
 from mammocad.core.settings.split import SplitSettings
 from mammocad.datasets.splits import make_folds
-from mammocad.experiments.cohort import Part, select, why_untrainable
-from mammocad.experiments.setup import Family, Overrides
+from mammocad.experiments.cohort import Part, select
+from mammocad.experiments.spec import ModelSpec, Overrides
 from mammocad.metrics.summary import point_metrics
 
 InnerFold = tuple[list[Sample], list[Sample]]
 """The samples to fit on, and those to judge on."""
 
 
-def inner_folds(family: Family, samples: Sequence[Sample], part: Part) -> list[InnerFold]:
+def inner_folds(spec: ModelSpec, samples: Sequence[Sample], part: Part) -> list[InnerFold]:
     """Divide a part's training patients. Raises UserError if they are too few to tune on."""
-    search = family.params.tune.of(family.name)
+    search = spec.params.search(spec.name)
     own = select(samples, part.training)
     if part.validation:
         folds = [(select(own, part.training - part.validation), select(own, part.validation))]
     else:
-        split = SplitSettings(method="kfold", folds=search.inner_folds, seed=family.params.seed)
+        split = SplitSettings(method="kfold", folds=search.inner_folds, seed=spec.params.seed)
         folds = [(select(own, f.train), select(own, f.test)) for f in make_folds([s.case for s in own], split)]
-    if reason := why_untrainable(family.name, [[sample.case for sample in fit] for fit, _ in folds]):
+    if reason := spec.family.why_untrainable([[sample.case for sample in fit] for fit, _ in folds]):
         raise UserError(reason)
     return folds
 
 
-def needs_refit(family: Family, key: str) -> bool:
-    """The cascade's trainer remembers its SVMs, so a trial that moves none of its REFIT_KEYS fits nothing."""
-    return family.name != "cascade" or key in REFIT_KEYS
+def needs_refit(spec: ModelSpec, key: str) -> bool:
+    """A trainer that remembers its fits does none for a trial that moves none of its family's `refit_keys`."""
+    return spec.family.refit_keys is None or key in spec.family.refit_keys
 
 
 @dataclass(frozen=True, slots=True)
 class Objective:
-    family: Family
+    spec: ModelSpec
     folds: list[InnerFold]
     progress: Progress
 
     def values(self, overrides: Overrides) -> Iterator[float | None]:
         """After each inner fold, the metric over all patients judged so far; None while it has no meaning."""
-        params = self.family.params
+        params = self.spec.params
         counting = EvaluateSettings(min_dice=params.evaluate.min_dice)
-        trainer = self.family.trainer(overrides)
+        trainer = self.spec.trainer(overrides)
         outcomes: list[Outcome] = []
         for fit, judged in self.folds:
             model = trainer.fit(fit, params.seed, self.progress).model
             outcomes += [Outcome(s.case, trainer.predict(model, s), s.acquisition.pixel_mm) for s in judged]
-            yield point_metrics(outcomes, counting).get(params.tune.of(self.family.name).metric)
+            yield point_metrics(outcomes, counting).get(params.search(self.spec.name).metric)

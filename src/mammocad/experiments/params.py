@@ -1,45 +1,59 @@
-"""params.yaml as a whole."""
+"""params.yaml as a whole: the study's own sections, and one for each family and cache."""
 
-from functools import reduce
-from operator import getitem
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import Field, ValidationError, field_validator, model_validator
+from pydantic import ConfigDict, Field, JsonValue, ValidationError, field_validator, model_validator
 from ruamel.yaml import YAML
-from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from mammocad.core.errors import UserError
-from mammocad.core.model import MODEL_NAMES, ModelName
+from mammocad.core.model import MODEL_NAME
 from mammocad.core.settings.base import Section
-from mammocad.models.cascade.settings import CandidateSettings, CascadeSettings
+from mammocad.core.settings.editing import by_dotted_key, describe, overridden, read_yaml, value_at
 from mammocad.core.settings.evaluate import EvaluateSettings
 from mammocad.core.settings.gate import GateSettings
-from mammocad.core.settings.networks import CurriculumSettings, DenseSettings, PatchSettings
 from mammocad.core.settings.prepare import PrepareSettings
 from mammocad.core.settings.split import SplitSettings
-from mammocad.core.settings.tune import Choice, Dimension, TuneSettings
+from mammocad.core.settings.tune import Choice, Dimension, SearchSettings
+from mammocad.models.family import Cache, Family
+from mammocad.models.table import BUILT_IN, installed_families, is_family, load_family
 
 STUDY_FORMAT = 1
 
 
+class Variant(Section):
+    """A further model. Its other keys are those of its family's section that it changes."""
+
+    model_config = ConfigDict(extra="allow")
+    family: str
+
+    @property
+    def changes(self) -> dict[str, Any]:
+        return by_dotted_key(self.model_extra or {})
+
+
 class Params(Section):
-    format: int = Field(STUDY_FORMAT, ge=1)
-    """The version of the study's layout. Leave it as it is."""
-    models: tuple[ModelName, ...] = Field(MODEL_NAMES, min_length=1)
-    """The models to train, of cascade, curriculum and dense."""
+    """The families' sections are kept as written. `section`, `settings` and `search` give them with their defaults."""
+
+    model_config = ConfigDict(extra="allow")
+
+    models: tuple[str, ...] = Field(tuple(BUILT_IN), min_length=1)
+    """The models to train: families, and variants from below."""
+    variants: dict[str, Variant] = Field(default_factory=dict)
+    """Further models, such as {large: {family: dense, backbone: resnet50.a1_in1k}}. List them in models too."""
     seed: int = Field(0, ge=0, lt=2**31)
     """Seeds training and searches. The split has a seed of its own."""
-    prepare: PrepareSettings = PrepareSettings()
     split: SplitSettings = SplitSettings()
-    candidates: CandidateSettings = CandidateSettings()
-    cascade: CascadeSettings = CascadeSettings()
-    patches: PatchSettings = PatchSettings()
-    curriculum: CurriculumSettings = CurriculumSettings()
-    dense: DenseSettings = DenseSettings()
-    tune: TuneSettings = TuneSettings()
+    tune: dict[str, dict[str, JsonValue]] = Field(default_factory=dict)
+    """Hyperparameter searches, by model. No trial sees a patient whose prediction is reported."""
     evaluate: EvaluateSettings = EvaluateSettings()
     gate: GateSettings = GateSettings()
+    prepare: PrepareSettings = PrepareSettings()
+    format: int = Field(STUDY_FORMAT, ge=1)
+    """The version of the study's layout. Leave it as it is."""
 
     @field_validator("format")
     @classmethod
@@ -50,25 +64,84 @@ class Params(Section):
 
     @field_validator("models")
     @classmethod
-    def _are_distinct(cls, models: tuple[ModelName, ...]) -> tuple[ModelName, ...]:
+    def _are_distinct(cls, models: tuple[str, ...]) -> tuple[str, ...]:
         if len(set(models)) < len(models):
             raise ValueError("a model is listed twice")
         return models
 
     @model_validator(mode="after")
-    def _spaces_fit_their_models(self) -> Self:
-        for model in self.models:
-            if self.tune.of(model).trials:
+    def _names_are_known(self) -> Self:
+        for name, variant in self.variants.items():
+            if not re.fullmatch(MODEL_NAME, name):
+                raise ValueError(f"variants: {name!r} cannot name a model: use lower-case letters, digits, - and _")
+            if is_family(name):
+                raise ValueError(f"variants.{name}: a family has this name; choose another")
+            if not is_family(variant.family):
+                raise ValueError(f"variants.{name}.family: {variant.family!r} is none of {_listed_families()}")
+        for key, names in ("models", self.models), ("tune", self.tune), ("gate.models", self.gate.models):
+            for name in names:
+                if name not in self.variants and not is_family(name):
+                    raise ValueError(f"{key}: {name!r} is neither a variant nor one of {_listed_families()}")
+        return self
+
+    @model_validator(mode="after")
+    def _sections_are_sound(self) -> Self:
+        for name in self.model_extra or ():
+            if name not in self.families and name not in self.caches:
+                raise ValueError(f"{name}: no such setting")
+            self.section(name)
+        for model in {*self.models, *self.variants, *self.tune}:
+            self.settings(model)
+            if self.search(model).trials and model in self.models:
                 self.search_space(model)
         return self
 
-    def search_space(self, model: ModelName) -> dict[str, Dimension]:
+    @property
+    def families(self) -> dict[str, Family]:
+        """mammocad's own, and the others that this file names. A package that it does not name is not imported."""
+        named = (*self.models, *(variant.family for variant in self.variants.values()), *(self.model_extra or ()))
+        outside = sorted({*named} - {*BUILT_IN, *self.variants} - _built_in_caches())
+        return {name: load_family(name) for name in (*BUILT_IN, *filter(is_family, outside))}
+
+    @property
+    def caches(self) -> dict[str, Cache]:
+        return {family.cache.name: family.cache for family in self.families.values() if family.cache}
+
+    def family_name(self, model: str) -> str:
+        return self.variants[model].family if model in self.variants else model
+
+    def family(self, model: str) -> Family:
+        return load_family(self.family_name(model))
+
+    def section(self, name: str) -> Any:
+        """The settings of the family or the cache of this name."""
+        kind = self.caches[name].settings if name in self.caches else load_family(name).settings
+        with _under(name):
+            return kind.model_validate((self.model_extra or {}).get(name, {}))
+
+    def settings(self, model: str) -> Any:
+        """A model's settings: its family's section, with a variant's changes."""
+        settings = self.section(self.family_name(model))
+        with _under("variants", model):
+            return _changed(settings, self.variants[model].changes) if model in self.variants else settings
+
+    def search(self, model: str) -> SearchSettings:
+        """A variant's search is its family's, less the keys that the variant fixes, changed by `tune.VARIANT`."""
+        if model in self.variants:
+            inherited = self.search(self.family_name(model))
+            space = {key: span for key, span in inherited.space.items() if key not in self.variants[model].changes}
+            defaults = inherited.model_copy(update={"space": space, "trials": inherited.trials if space else 0})
+        else:
+            defaults = load_family(model).search
+        with _under("tune", model):
+            return SearchSettings.model_validate(defaults.model_dump() | self.tune.get(model, {}))
+
+    def search_space(self, model: str) -> dict[str, Dimension]:
         """The model's space with each value as its setting reads it, so a range is whole only for a whole setting."""
 
         def read(key: str, value: Choice) -> Choice:
             try:
-                tree: Any = overridden(getattr(self, model), {key: value}).model_dump()
-                return reduce(getitem, _path(key), tree)
+                return value_at(overridden(self.settings(model), {key: value}).model_dump(), key)
             except ValidationError as error:
                 raise ValueError(f"tune.{model}.space: {describe(error)}") from None
             except (LookupError, TypeError):
@@ -80,48 +153,39 @@ class Params(Section):
                 if dimension.choices
                 else {"low": read(key, dimension.low), "high": read(key, dimension.high)}
             )
-            for key, dimension in self.tune.of(model).space.items()
+            for key, dimension in self.search(model).space.items()
         }
 
 
-def _path(key: str) -> list[str | int]:
-    return [int(part) if part.isdecimal() else part for part in key.split(".")]
+def _built_in_caches() -> set[str]:
+    return {cache.name for name in BUILT_IN if (cache := load_family(name).cache)}
 
 
-def overridden(section: Section, values: dict[str, Any]) -> Any:
-    """The section with other values under these dotted keys, validated again. A number in a key indexes a list."""
-    tree: Any = section.model_dump(mode="json")
-    for key, value in values.items():
-        *parents, last = _path(key)
-        reduce(getitem, parents, tree)[last] = value
-    return type(section).model_validate(tree)
+def _listed_families() -> str:
+    return ", ".join(installed_families())
 
 
-def describe(error: ValidationError) -> str:
-    """The first fault, in one line."""
-    fault = error.errors()[0]
-    if fault["type"] == "extra_forbidden":
-        cause = "no such setting"
-    elif fault["type"] == "value_error":
-        cause = str(fault["ctx"]["error"])
-    elif fault["type"] == "missing":
-        cause = "missing"
-    else:
-        cause = f"{'should hold named settings' if fault['type'] == 'model_type' else fault['msg']}"
-        cause += f", not {fault['input']!r:.80}"
-    return ": ".join(filter(None, (".".join(map(str, fault["loc"])), cause)))
-
-
-def read_yaml(path: Path, yaml: YAML) -> Any:
+def _changed(settings: Section, changes: dict[str, Any]) -> Section:
     try:
-        return yaml.load(path)
-    except MarkedYAMLError as error:
-        raise UserError(f"{path}, line {error.problem_mark.line + 1}: {error.problem}") from None
-    except (YAMLError, ValueError) as error:
-        raise UserError(f"{path}: {str(error).splitlines()[0]}") from None
+        return overridden(settings, changes)
+    except (LookupError, TypeError):
+        known = by_dotted_key(settings.model_dump())
+        raise ValueError(
+            f"variants: no such setting: {', '.join(key for key in changes if key not in known)}"
+        ) from None
+
+
+@contextmanager
+def _under(*keys: str) -> Iterator[None]:
+    """Name a section's fault by its whole path in the file."""
+    try:
+        yield
+    except ValidationError as error:
+        raise ValueError(describe(error, *keys)) from None
 
 
 def load_params(path: Path) -> Params:
+    """Raises `UserError`, with the key and the cause, for a file that cannot be used."""
     try:
         return Params.model_validate(read_yaml(path, YAML(typ="safe")) or {})
     except ValidationError as error:

@@ -11,46 +11,46 @@ from mammocad.core.progress import Progress, silent
 from mammocad.core.storage import digest
 from mammocad.experiments.card import Trial
 from mammocad.experiments.cohort import Part, samples_hash
-from mammocad.experiments.setup import Family, external_inputs_digest, family_fingerprint
 from mammocad.experiments.objective import InnerFold, Objective, inner_folds, needs_refit
 from mammocad.experiments.search import Plan, best_settings, open_storage, run_search
+from mammocad.experiments.spec import ModelSpec
 from mammocad.experiments.tuned import Tuned
 from mammocad.experiments.workers import run_jobs
 
 
 @dataclass(frozen=True, slots=True)
 class _Search:
-    family: Family
+    spec: ModelSpec
     folds: list[InnerFold]
     storage: str
 
     @property
     def plan(self) -> Plan:
-        params, name = self.family.params, self.family.name
-        search = params.tune.of(name)
-        quick_keys = tuple(key for key in search.space if not needs_refit(self.family, key))
-        quick_trials = params.tune.cascade.quick_trials if quick_keys else 0
+        params, name = self.spec.params, self.spec.name
+        search = params.search(name)
+        quick_keys = tuple(key for key in search.space if not needs_refit(self.spec, key))
+        quick_trials = search.quick_trials if quick_keys else 0
         return Plan(params.search_space(name), search.trials, len(self.folds), params.seed, quick_trials, quick_keys)
 
     @property
     def key(self) -> str:
         """All that decides a trial's value. A search without quick trials can be extended by raising its trials."""
-        family, plan = self.family, self.plan
-        search = family.params.tune.of(family.name).model_dump(mode="json", include={"metric", "space"})
-        sections = family.sections({}, self.folds[0][0])
-        settings = [sections, search, family.params.evaluate.min_dice, plan.quick_trials and plan.trials]
+        spec, plan = self.spec, self.plan
+        search = spec.params.search(spec.name).model_dump(mode="json", include={"metric", "space"})
+        sections = spec.sections({}, self.folds[0][0])
+        settings = [sections, search, spec.params.evaluate.min_dice, plan.quick_trials and plan.trials]
         data = (samples_hash(samples) for fold in self.folds for samples in fold)
-        code = family_fingerprint(family.name, "experiments.tuning")
-        weights = external_inputs_digest(family.name, family.params)
-        return f"{family.name}-{digest(code, weights, json.dumps(settings), *data)}"
+        code = spec.fingerprint(__name__)
+        weights = spec.weights_digest()
+        return f"{spec.name}-{digest(code, weights, json.dumps(settings), *data)}"
 
     def __call__(self, progress: Progress) -> list[Trial]:
-        objective = Objective(self.family, self.folds, progress)
+        objective = Objective(self.spec, self.folds, progress)
         return run_search(self.storage, self.key, self.plan, objective.values, progress)
 
 
 def tune(
-    family: Family,
+    spec: ModelSpec,
     samples: Sequence[Sample],
     parts: Sequence[Part],
     storage: str,
@@ -73,7 +73,7 @@ def tune(
     notes = []
     for part in parts:
         try:
-            searches[part.name] = _Search(family, inner_folds(family, samples, part), storage)
+            searches[part.name] = _Search(spec, inner_folds(spec, samples, part), storage)
         except UserError:
             notes.append(f"{part.name} keeps the settings of params.yaml: its patients are too few for a search.")
 
@@ -82,14 +82,14 @@ def tune(
     first = {key: name for name, key in reversed(keys.items())}
     jobs = [(name, search) for name, search in searches.items() if name in first.values()]
     open_storage(storage)  # Workers would race to create the tables.
-    results = run_jobs(jobs, f"Tuning {family.name}", family.workers(), scratch, progress)
+    results = run_jobs(jobs, f"Tuning {spec.name}", spec.workers(), scratch, progress)
     trials: dict[str, list[Trial]] = {}
     for (name, _), result in zip(jobs, results, strict=True):
         trials[name] = [replace(trial, search=name) for trial in result]
         if new := [trial for trial in trials[name] if trial.seconds is not None]:
             log(new)
 
-    min_gain = family.params.tune.of(family.name).min_gain
+    min_gain = spec.params.search(spec.name).min_gain
     return Tuned(
         best={name: best_settings(trials[first[key]], min_gain) for name, key in keys.items()},
         # Without timings the same search writes the same file, and DVC retrains nothing.

@@ -8,14 +8,14 @@ from mammocad.core.mammogram import Acquisition, Mammogram
 from mammocad.core.records import ReadHints
 from mammocad.core.settings.prepare import PrepareSettings, VoiPolicy
 from mammocad.imaging.breast.extraction import extract_breast
+from mammocad.imaging.breast.polarity import has_white_background
+from mammocad.imaging.errors import naming
 from mammocad.imaging.formats.ddsm_film import decode_film, film_header, film_hints
 from mammocad.imaging.formats.dicom.header import open_dicom
 from mammocad.imaging.formats.dicom.pixels import decode_dicom
-from mammocad.imaging.errors import naming
-from mammocad.imaging.picture import Grey, Header, Picture
-from mammocad.imaging.breast.polarity import has_white_background
 from mammocad.imaging.formats.raster import decode_raster, raster_header
 from mammocad.imaging.formats.source import Source
+from mammocad.imaging.picture import Grey, Header, Picture
 from mammocad.imaging.spacing import check_breast_size, choose_spacing
 
 NO_HINTS = ReadHints()

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from mammocad.core.errors import UserError
 from mammocad.core.code.fingerprint import code_fingerprint
+from mammocad.core.errors import UserError
 from mammocad.core.mammogram import Acquisition, Frame, Sample
 from mammocad.core.parallel import parallel_map
 from mammocad.core.progress import Progress, silent

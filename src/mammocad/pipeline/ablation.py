@@ -2,12 +2,12 @@
 
 from mammocad.core.progress import Progress
 from mammocad.core.storage import atomic
-from mammocad.experiments.ablation import ROWS, RowFamily, row_outcomes
+from mammocad.experiments.ablation import ROWS, RowSpec, row_outcomes
 from mammocad.metrics.summary import summarise
-from mammocad.training.backbones import create_backbone
 from mammocad.models.curriculum.inception import BACKBONE
 from mammocad.pipeline.inputs import load_inputs
 from mammocad.pipeline.study import Study
+from mammocad.training.backbones import create_backbone
 
 
 def run(study: Study, imagenet: str, progress: Progress) -> str:
@@ -19,8 +19,8 @@ def run(study: Study, imagenet: str, progress: Progress) -> str:
     names = [f"{dataset.name}{' (synthetic)' * dataset.synthetic}" for dataset in datasets]
     table = [["Network", "Pre-training", "Augmentation", *names, "The paper, on DDSM"], ["---"] * (4 + len(names))]
     for number, row in enumerate(ROWS):
-        family = RowFamily("curriculum", study.params, inputs.family.cache, row, imagenet)
-        outcomes = row_outcomes(family, inputs.samples, inputs.parts, study.scratch / f"ablation-{number}", progress)
+        spec = RowSpec("curriculum", study.params, study.work, row, imagenet)
+        outcomes = row_outcomes(spec, inputs.samples, inputs.parts, study.scratch / f"ablation-{number}", progress)
         metrics = summarise(outcomes, study.params.evaluate)
         cells = [_auc(metrics.get(dataset.name, {})) for dataset in datasets]
         table.append([row.network, row.pretraining, row.augmentation, *cells, f"{row.published_auc:.2f}"])

@@ -7,11 +7,12 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
-from mammocad.experiments.params import read_yaml
+from mammocad.core.settings.editing import read_yaml
+from mammocad.experiments.params import Params
 from mammocad.pipeline.study import Study
 
-CACHE_MODULES = {"candidates": "models.cascade.candidates.cache", "patches": "training.patches.table"}
-"""A stage's cache is kept under the hash of this whole module, so the stage must rerun whenever that changes."""
+TEMPLATE = Path(__file__).with_name("template")
+"""Its files have other endings, or DVC would take them for a second pipeline of this repository."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,14 +29,26 @@ class Stage:
     persistent: tuple[str, ...] = ()
 
 
+def dvc_yaml(params: Params) -> str:
+    """The stages, with one for each cache of the families that `params` knows."""
+    from jinja2 import Template
+
+    caches = {
+        cache: [name for name, family in params.families.items() if family.cache == cache]
+        for cache in params.caches.values()
+    }
+    text = (TEMPLATE / "dvc.yaml.j2").read_text(encoding="utf-8")
+    return Template(text, trim_blocks=True, keep_trailing_newline=True).render(caches=caches)
+
+
 def study_stages(study: Study) -> dict[str, Stage]:
-    return read_stages(study.stages_file, study.params.models)
+    return stages_in(read_yaml(study.stages_file, YAML(typ="safe")), study.params.models)
 
 
-def read_stages(path: Path, models: Sequence[str]) -> dict[str, Stage]:
-    """mammocad's own stages by name, with one for each of `models` where a stage is repeated."""
+def stages_in(document: Any, models: Sequence[str]) -> dict[str, Stage]:
+    """mammocad's own stages in a parsed dvc.yaml, with one for each of `models` where a stage is repeated."""
     stages = []
-    for name, entry in (read_yaml(path, YAML(typ="safe")) or {}).get("stages", {}).items():
+    for name, entry in (document or {}).get("stages", {}).items():
         body = entry.get("do", entry)
         if "${mammocad}" in body.get("cmd", ""):
             stages += [_stage(f"{name}@{model}", body, model) for model in models if "foreach" in entry]

@@ -9,14 +9,14 @@ from mammocad.core.settings.evaluate import EvaluateSettings
 from mammocad.core.storage import digest
 from mammocad.datasets.dataset import Dataset
 from mammocad.datasets.importing.privacy import pseudonymised
-from mammocad.datasets.store import dataset_folders, is_stored, load_dataset
 from mammocad.datasets.importing.vetting import vetted
+from mammocad.datasets.store import dataset_folders, is_stored, load_dataset
 from mammocad.metrics.summary import summarise
+from mammocad.registry.store import Store
+from mammocad.registry.tracking import COMMIT_TAG, EVALUATIONS, git_commit, logged_run
 from mammocad.scoring.bundle import LoggedModel
 from mammocad.scoring.overlap import refuse_overlap
 from mammocad.scoring.predictions import predict_cases
-from mammocad.registry.store import Store
-from mammocad.registry.tracking import COMMIT_TAG, EVALUATIONS, git_commit, logged_run
 
 
 @dataclass(frozen=True, slots=True)

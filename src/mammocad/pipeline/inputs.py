@@ -4,18 +4,17 @@ from dataclasses import dataclass
 
 from mammocad.core.errors import UserError
 from mammocad.core.mammogram import Sample
-from mammocad.core.model import ModelName
 from mammocad.core.storage import read_json
-from mammocad.experiments.cohort import Part, Split, data_hash, parts_of, select, why_untrainable
-from mammocad.experiments.setup import Family
+from mammocad.experiments.cohort import Part, Split, data_hash, parts_of, select
+from mammocad.experiments.spec import ModelSpec
 from mammocad.imaging.store import is_current, load_samples
-from mammocad.pipeline.stages.cache_keys import has_current_cache
+from mammocad.pipeline.stages.cache import has_current_cache
 from mammocad.pipeline.study import Study
 
 
 @dataclass(frozen=True, slots=True)
 class Inputs:
-    family: Family
+    spec: ModelSpec
     samples: list[Sample]
     split: Split
     parts: list[Part]
@@ -23,10 +22,10 @@ class Inputs:
     @property
     def why_untrainable(self) -> str | None:
         training_sets = [[sample.case for sample in select(self.samples, part.training)] for part in self.parts]
-        return why_untrainable(self.family.name, training_sets)
+        return self.spec.family.why_untrainable(training_sets)
 
 
-def load_inputs(study: Study, model: ModelName) -> Inputs:
+def load_inputs(study: Study, model: str) -> Inputs:
     """DVC keeps the earlier stages current. Someone who calls a stage by hand is told if they are not."""
     if model not in study.params.models:
         raise UserError(f"{study.params_file}: {model} is not among `models`")
@@ -38,4 +37,4 @@ def load_inputs(study: Study, model: ModelName) -> Inputs:
         raise stale
     if not all(is_current(sample, study.data, study.params.prepare) for sample in samples):
         raise stale
-    return Inputs(Family(model, study.params, study.cache(model)), samples, split, parts_of(split.folds))
+    return Inputs(ModelSpec(model, study.params, study.work), samples, split, parts_of(split.folds))

@@ -5,12 +5,18 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from mammocad.core.errors import UserError
 from mammocad.core.code.fingerprint import code_fingerprint
+from mammocad.core.errors import UserError
 from mammocad.core.storage import DIGEST_PATTERN
 from mammocad.experiments.ranks import is_under_torchrun
-from mammocad.pipeline.stages.fingerprint import fingerprint, read_fingerprint, stage_code, stage_files, write_fingerprint
 from mammocad.pipeline.dvc_file import Stage, study_stages
+from mammocad.pipeline.stages.fingerprint import (
+    fingerprint,
+    read_fingerprint,
+    stage_code,
+    stage_files,
+    write_fingerprint,
+)
 from mammocad.pipeline.study import Study
 from mammocad.pipeline.user_files import Listing, listing, noting_outputs, protect_user_files
 
@@ -21,7 +27,7 @@ class _Inputs:
     def __init__(self, study: Study, stage: Stage) -> None:
         self.study, self.stage, self.started = study, stage, time.time()
         self.fingerprint = fingerprint(study, stage)
-        self.source_files = stage_files(stage.name)
+        self.source_files = stage_files(study, stage.name)
         # DVC reads the file when the stage ends, so it records these inputs even if the first stage saw others.
         write_fingerprint(study, stage.name, self.fingerprint)
         self.files = self._files()
@@ -47,7 +53,7 @@ class _Inputs:
     def has_new_code(self) -> bool:
         code_fingerprint.cache_clear()
         try:
-            return stage_code(self.stage.name) != self.fingerprint["code"]
+            return stage_code(self.study, self.stage.name) != self.fingerprint["code"]
         except (SyntaxError, ImportError, OSError):
             return True
 
@@ -101,7 +107,7 @@ def confirm_trained_code(study: Study) -> None:
     """A model is logged with the code that is installed now, which must be the code that trained it."""
     if _is_under_dvc():
         for stage in ("prepare", *(f"train@{model}" for model in study.params.models)):
-            if read_fingerprint(study, stage).get("code") != stage_code(stage):
+            if read_fingerprint(study, stage).get("code") != stage_code(study, stage):
                 raise UserError(f"the code of {stage} has changed since it ran; run `dvc repro` again")
 
 

@@ -8,20 +8,18 @@ from pathlib import Path
 
 from configobj import ConfigObj
 from filelock import FileLock
+from ruamel.yaml import YAML
 
 from mammocad.core.errors import UserError
-from mammocad.core.model import MODEL_NAMES
-from mammocad.experiments.params import Params, load_params
 from mammocad.core.storage import atomic
+from mammocad.experiments.params import Params, load_params
+from mammocad.pipeline.dvc_file import TEMPLATE, Stage, dvc_yaml, stages_in
 from mammocad.pipeline.dvc_lock import dvc_alone
 from mammocad.pipeline.params_file import complete_params
-from mammocad.pipeline.dvc_file import Stage, read_stages
 from mammocad.pipeline.study import Study
 from mammocad.pipeline.tools import dvc, git
 from mammocad.pipeline.user_files import in_the_way, listing, protect_data_files
 
-TEMPLATE = Path(__file__).with_name("template")
-"""Its files end in .in, or DVC would take them for a second pipeline of this repository."""
 REPLACED = ("dvc.yaml", "MLproject")
 SIGNATURE = b"# Written by `mammocad init`"
 DATA_LOCK = "data.lock"
@@ -41,10 +39,11 @@ def init_study(folder: Path) -> Study:
     """Make or update a study. A folder in which that would cost the user a file is refused, and left as it is."""
     study = Study(folder.resolve())
     params = load_params(study.params_file) if study.params_file.exists() else Params()
-    stages = read_stages(TEMPLATE / "dvc.yaml.in", (*MODEL_NAMES, *params.models)).values()
+    texts = {"dvc.yaml": dvc_yaml(params), "MLproject": (TEMPLATE / "MLproject.in").read_text(encoding="utf-8")}
+    stages = stages_in(YAML(typ="safe").load(texts["dvc.yaml"]), (*params.families, *params.models)).values()
     _check_nothing_is_lost(study, stages)
     is_new = not (study.root / ".git").exists()
-    _write_files(study, stages)
+    _write_files(study, stages, texts)
     if is_new:
         git(study, "init", "--quiet")
     if not (study.root / ".dvc").is_dir():
@@ -74,7 +73,7 @@ def _check_nothing_is_lost(study: Study, stages: Collection[Stage]) -> None:
             raise UserError(f"{study.data} is under git, and a study keeps its images there; move it with `git mv`")
 
 
-def _write_files(study: Study, stages: Collection[Stage]) -> None:
+def _write_files(study: Study, stages: Collection[Stage], texts: dict[str, str]) -> None:
     complete_params(study.params_file)
     for name, patterns in IGNORED.items():
         path = study.root / name
@@ -83,9 +82,9 @@ def _write_files(study: Study, stages: Collection[Stage]) -> None:
         lines += [pattern.encode() for pattern in wanted if pattern.encode() not in lines]
         with atomic(path) as partial:
             partial.write_bytes(b"\n".join(lines) + b"\n")
-    for name in REPLACED:
+    for name, text in texts.items():
         with atomic(study.root / name) as partial:
-            partial.write_bytes((TEMPLATE / f"{name}.in").read_bytes())
+            partial.write_bytes(text.encode())
 
 
 def _narrowed(study: Study, pattern: str, stages: Collection[Stage], present: list[bytes]) -> list[str]:

@@ -5,8 +5,8 @@ from functools import cached_property
 from pathlib import Path
 
 from mammocad.core.errors import UserError
-from mammocad.experiments.params import Params, load_params
 from mammocad.core.study_folder import PARAMS_FILE, STAGES_FILE, is_study, study_root
+from mammocad.experiments.params import Params, load_params
 
 LEFT_OUT = "left-out.txt"
 """Stands alone in the folder of a model that the data cannot train, and says why."""
@@ -90,12 +90,8 @@ class Study:
     def fingerprint_file(self, stage: str) -> Path:
         return self.work / "code" / f"{stage.replace('@', '-')}.txt"
 
-    def cache(self, model: str) -> Path:
-        """The cascade's candidates, or the networks' patch table."""
-        return self.work / ("candidates" if model == "cascade" else "patches")
-
     def cache_key_file(self, model: str) -> Path:
-        """Names what the model's cache was made from, so that one stage definition can depend on either cache."""
+        """Names what the model's cache was made from, so that one stage definition can depend on any cache."""
         return self.work / "cache-keys" / f"{model}.txt"
 
     def tuning_file(self, model: str) -> Path:

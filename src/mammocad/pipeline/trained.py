@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mammocad.core.errors import UserError
-from mammocad.core.model import ModelName
 from mammocad.core.records import Outcome
 from mammocad.core.storage import read_json
 from mammocad.core.tables import read_records
@@ -17,7 +16,7 @@ Metrics = dict[str, dict[str, dict[str, float]]]
 
 @dataclass(frozen=True, slots=True)
 class Trained:
-    name: ModelName
+    name: str
     folder: Path
 
     def card(self) -> ModelCard:

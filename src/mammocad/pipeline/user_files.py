@@ -15,7 +15,7 @@ from pathlib import Path
 from ruamel.yaml import YAML
 
 from mammocad.core.errors import UserError
-from mammocad.experiments.params import read_yaml
+from mammocad.core.settings.editing import read_yaml
 from mammocad.core.storage import read_json, write_json
 from mammocad.pipeline.dvc_file import Stage
 from mammocad.pipeline.study import Study

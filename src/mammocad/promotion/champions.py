@@ -5,13 +5,13 @@ from pathlib import Path
 
 from mammocad.core.errors import UserError
 from mammocad.core.settings.gate import GateSettings
+from mammocad.promotion.gate import Gate, contender, is_first
+from mammocad.promotion.verdict import Status, Verdict, judge_first
 from mammocad.registry.catalogue import read_entry, set_champion, set_verdict
 from mammocad.registry.entry import CONTENT_TAG, Entry, Event, Version, now
-from mammocad.promotion.gate import Gate, contender, is_first
+from mammocad.registry.record.synchronising import changing, read_entries
 from mammocad.registry.registration import TrainedModel, register
 from mammocad.registry.store import CHALLENGER, CHAMPION, Store, open_store, registered_name
-from mammocad.registry.record.synchronising import changing, read_entries
-from mammocad.promotion.verdict import Status, Verdict, judge_first
 
 MAX_REASON = 1000
 

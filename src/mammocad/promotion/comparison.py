@@ -10,9 +10,9 @@ from mammocad.metrics.calibration import Calibration
 from mammocad.metrics.cohort import by_dataset, counted_kinds
 from mammocad.metrics.paired import paired_differences
 from mammocad.metrics.summary import at_threshold, point_metrics
-from mammocad.scoring.bundle import CALIBRATION, LoggedModel
 from mammocad.promotion.pairing import Side
 from mammocad.promotion.verdict import Check, Measure, Status
+from mammocad.scoring.bundle import CALIBRATION, LoggedModel
 
 
 @dataclass(frozen=True, slots=True)

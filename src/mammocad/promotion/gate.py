@@ -8,15 +8,15 @@ from mammocad.core.errors import UserError
 from mammocad.core.progress import Progress, silent
 from mammocad.core.settings.evaluate import EvaluateSettings
 from mammocad.core.settings.gate import GateSettings
-from mammocad.scoring.bundle import SYNTHETIC_WARNING
-from mammocad.registry.catalogue import set_verdict
 from mammocad.promotion.comparison import Comparison
+from mammocad.promotion.pairing import pair
+from mammocad.promotion.verdict import Check, Status, Verdict, judge, judge_first, judge_unpaired, tolerance_checks
+from mammocad.registry.catalogue import set_verdict
 from mammocad.registry.entry import Entry, Version
 from mammocad.registry.locate import locate
-from mammocad.promotion.pairing import pair
-from mammocad.registry.store import CHALLENGER, CHAMPION, Store
 from mammocad.registry.record.synchronising import changing, read_entries
-from mammocad.promotion.verdict import Check, Status, Verdict, judge, judge_first, judge_unpaired, tolerance_checks
+from mammocad.registry.store import CHALLENGER, CHAMPION, Store
+from mammocad.scoring.bundle import SYNTHETIC_WARNING
 
 
 @dataclass(frozen=True, slots=True)

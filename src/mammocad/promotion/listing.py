@@ -3,11 +3,10 @@
 from dataclasses import asdict
 from typing import Any
 
+from mammocad.core.settings.evaluate import HEADLINES
+from mammocad.promotion.verdict_text import aligned
 from mammocad.registry.entry import Entry, Version
 from mammocad.registry.tracking import Metrics
-from mammocad.promotion.verdict_text import aligned
-
-HEADLINES = ("breast_auc", "tpr_mean")
 
 
 def describe_entry(entry: Entry) -> dict[str, Any]:

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 from pydantic import TypeAdapter
 
 from mammocad.core.errors import UserError
+from mammocad.core.settings.evaluate import HEADLINES
+from mammocad.models.table import is_family, load_family
 from mammocad.registry.entry import CONTENT_TAG, VERDICT_TAG, Entry, Event, Version
 from mammocad.registry.store import CHAMPION, Store, registered_name
 from mammocad.registry.tracking import Metrics
@@ -15,15 +17,12 @@ if TYPE_CHECKING:
 
 HISTORY_PREFIX, CURVES_PREFIX = "history.", "training/"
 DISCLAIMER = "Research software, not a medical device."
-SUMMARIES = {
-    "cascade": "Finds masses by morphological sifting, superpixels and a cascade of SVM ensembles.",
-    "curriculum": "Scores whole images with two Wide ResNets that first learn lesions from patches.",
-    "dense": "Outlines masses and calcifications and scores images with a fully convolutional network.",
-}
 
 
-def create_entry(store: Store, model: str) -> Entry:
-    store.client.create_registered_model(registered_name(model), description=f"{SUMMARIES[model]} {DISCLAIMER}")
+def create_entry(store: Store, model: str, family: str) -> Entry:
+    """A clone may restore a model whose family is not installed there, and then lacks its summary."""
+    summary = f"{load_family(family).summary} " if is_family(family) else ""
+    store.client.create_registered_model(registered_name(model), description=summary + DISCLAIMER)
     return Entry(model, {}, {}, {})
 
 
@@ -89,6 +88,6 @@ def headlines(metrics: Metrics) -> str:
     return "\n".join(
         f"- {dataset}: `{name}` {values[name]:.3f} ({values[f'{name}_low']:.3f} to {values[f'{name}_high']:.3f})"
         for dataset, values in metrics.items()
-        for name in ("breast_auc", "tpr_mean")
+        for name in HEADLINES
         if f"{name}_low" in values
     )

@@ -10,8 +10,8 @@ from urllib.parse import urlparse
 from urllib.request import url2pathname
 
 from mammocad.core.storage import digest
-from mammocad.scoring.bundle import MANIFEST, LoggedModel
 from mammocad.registry.store import Store
+from mammocad.scoring.bundle import MANIFEST, LoggedModel
 
 
 def local_folder(source: str) -> Path | None:

@@ -6,41 +6,44 @@ from pathlib import Path
 from urllib.parse import urlparse
 
 from mammocad.core.errors import UserError
-from mammocad.core.model import MODEL_NAMES
-from mammocad.scoring.bundle import LoggedModel
+from mammocad.core.model import MODEL_NAME
+from mammocad.models.table import BUILT_IN
 from mammocad.registry.downloads import fetch, holds_model, loadable, local_folder
+from mammocad.registry.names import registered_models
 from mammocad.registry.record.file import Record
 from mammocad.registry.store import CHAMPION, Store, registered_name
 from mammocad.registry.tables import find_version, record_hashes
+from mammocad.scoring.bundle import LoggedModel
 
-SHORT_NAME = re.compile(rf"(?:mammocad-)?({'|'.join(MODEL_NAMES)})([@/]\w+)?")
+SHORT_NAME = re.compile(rf"(?:mammocad-)?({MODEL_NAME})([@/]\w+)?")
 REGISTRY_URI = re.compile(r"models:/([^@/]+)(?:@([\w-]+)|/(\d{1,9}|latest))")
 
 
 def locate(store: Store, model: str | None = None) -> LoggedModel:
-    """`model` is "cascade" (its champion), "cascade@challenger", "cascade/3", an MLflow model URI or a folder."""
+    """`model` is NAME (its champion), NAME@challenger, NAME/3, an MLflow model URI or a folder."""
     return loadable(_find(store, model))
 
 
 def _find(store: Store, model: str | None) -> LoggedModel:
     if model is None:
         return _default(store)
-    if short := SHORT_NAME.fullmatch(model):
+    if (short := SHORT_NAME.fullmatch(model)) and (short[1] in BUILT_IN or short[1] in registered_models(store)):
         model = f"models:/{registered_name(short[1])}{short[2] or f'@{CHAMPION}'}"
     if REGISTRY_URI.fullmatch(model):
         if (found := _registered(store, model)) is None:
             raise UserError(f"{model}: not registered; `mammocad versions` lists what is")
         return found
     if not Path(model).is_dir() and not urlparse(model).scheme:
-        raise UserError(f"{model}: no such model; give {', '.join(MODEL_NAMES)}, a model URI or a model's folder")
+        names = ", ".join(registered_models(store) or BUILT_IN)
+        raise UserError(f"{model}: no such model; give {names}, a model URI or a model's folder")
     # What lies at any other address can change, so an earlier download of it is not trusted.
     return fetch(store, model, refresh=not model.startswith("runs:/"))
 
 
 def _default(store: Store) -> LoggedModel:
-    """The champion of dense, else of the next model, but never a phantom model while there is a real one."""
+    """The champion of the most preferred family, but never a phantom model while there is a real one."""
     synthetic = []
-    for name in reversed(MODEL_NAMES):
+    for name in dict.fromkeys([*reversed(BUILT_IN), *registered_models(store)]):
         if champion := _registered(store, f"models:/{registered_name(name)}@{CHAMPION}"):
             if not champion.manifest.synthetic:
                 return champion
@@ -55,7 +58,7 @@ def _registered(store: Store, uri: str) -> LoggedModel | None:
     if store.local_registry is None:
         return _ask_registry(store, name, alias, number)
     model = name.removeprefix(registered_name(""))
-    if store.is_shared or model not in MODEL_NAMES:
+    if store.is_shared or model == name or not re.fullmatch(MODEL_NAME, model):
         found = find_version(store.local_registry, name, alias, number)
         return fetch(store, found[1]) if found else None
     return _in_study(store, store.local_registry, model, alias, number)

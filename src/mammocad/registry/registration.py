@@ -12,7 +12,6 @@ from pydantic import TypeAdapter
 from mammocad.core.storage import read_json, write_json
 from mammocad.experiments.card import CARD, ModelCard
 from mammocad.metrics.calibration import Calibration
-from mammocad.scoring.bundle import BUNDLE, MANIFEST, SYNTHETIC_WARNING, Manifest
 from mammocad.registry.catalogue import CURVES_PREFIX, DISCLAIMER, create_entry, headlines, read_entry
 from mammocad.registry.downloads import fetch, holds_model, local_folder
 from mammocad.registry.entry import CONTENT_TAG, VERDICT_TAG, Version
@@ -22,6 +21,7 @@ from mammocad.registry.record.restoring import replace_metrics, run_name
 from mammocad.registry.record.sharing import copy_model
 from mammocad.registry.store import CHALLENGER, Store, registered_name
 from mammocad.registry.tracking import COMMIT_TAG, DESCRIPTION_TAG, MODELS, Metrics, Run, git_commit, logged_run
+from mammocad.scoring.bundle import BUNDLE, MANIFEST, SYNTHETIC_WARNING, Manifest
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def register(store: Store, root: Path, trained: TrainedModel) -> tuple[Version, 
     Returns its version, and whether that is new. A version with the same content is kept, and brought up to date.
     """
     model = trained.card.model
-    entry = read_entry(store, model) or create_entry(store, model)
+    entry = read_entry(store, model) or create_entry(store, model, trained.manifest.family)
     same = [row for row in entry.versions.values() if row.tags[CONTENT_TAG] == trained.manifest.content_hash]
     if same:
         # Two clones may each have registered it. Moving the alias between such twins would only disturb git.
@@ -116,6 +116,7 @@ def _tags(root: Path, trained: TrainedModel) -> dict[str, str]:
     card = trained.card
     return {
         "model": card.model,
+        "family": trained.manifest.family,
         "datasets": " + ".join(dataset.name for dataset in card.datasets),
         "synthetic": json.dumps(card.synthetic),
         "commit": git_commit(root),

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from mammocad.core.grouping import grouped
-from mammocad.core.model import ModelName
 from mammocad.core.records import DatasetInfo, FindingKind, Outcome
 from mammocad.core.settings.evaluate import EvaluateSettings
 from mammocad.experiments.card import ModelCard
@@ -28,7 +27,7 @@ class Evaluation:
 class Result:
     """One model on one data set."""
 
-    model: ModelName
+    model: str
     cohort: Cohort
     kinds: list[FindingKind]
     metrics: dict[str, float]

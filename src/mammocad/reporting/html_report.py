@@ -10,21 +10,21 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from mammocad.core.records import DatasetInfo
-from mammocad.core.settings.evaluate import EvaluateSettings
+from mammocad.core.settings.evaluate import HEADLINES, EvaluateSettings
 from mammocad.core.storage import atomic
 from mammocad.metrics.calibration import fit_calibration
 from mammocad.metrics.cohort import counted_kinds
 from mammocad.metrics.paired import Difference, paired_differences
 from mammocad.metrics.subgroups import Subgroup, subgroups_of
-from mammocad.reporting.figures.canvas import COLOURS
 from mammocad.reporting.drawing import MARKED, TRUTH, UNMARKED
 from mammocad.reporting.evaluation import Evaluation, Result, results_by_dataset
-from mammocad.reporting.gallery import GalleryRow, Loader, gallery_of
+from mammocad.reporting.figures.canvas import model_colours
 from mammocad.reporting.figures.result_figures import CASCADE_PAPER, CNN_PAPER_AUC, results_figure
 from mammocad.reporting.figures.training_figures import training_figures
+from mammocad.reporting.gallery import GalleryRow, Loader, gallery_of
 
 TEMPLATES = Path(__file__).with_name("templates")
-HEADLINE = {
+METRIC_LABELS = {
     "breast_auc": "Breast AUC",
     "tpr_at_0_1_fpi": "Mass TPR at 0.1 FPI",
     "tpr_at_0_5_fpi": "at 0.5 FPI",
@@ -35,7 +35,6 @@ HEADLINE = {
     "mass_malignancy_auc": "Malignancy AUC of found masses",
     "calcification_tpr_mean": "Mean calcification TPR",
 }
-COMPARED = ("breast_auc", "tpr_mean")
 DEVELOPMENT_LAYOUTS = ("inbreast", "mias")
 
 
@@ -70,13 +69,13 @@ def write_report(path: Path, evaluations: Sequence[Evaluation], settings: Evalua
         sections=sections,
         models=[(one.card, fit_calibration(one.outcomes, settings), training_figures(one.card)) for one in evaluations],
         kinds={one.card.model: counted_kinds(one.outcomes) for one in evaluations},
-        headline={name: label for name, label in HEADLINE.items() if name in measured},
-        compared=[name for name in COMPARED if name in measured],
+        headline={name: label for name, label in METRIC_LABELS.items() if name in measured},
+        compared=[name for name in HEADLINES if name in measured],
         development_layouts=DEVELOPMENT_LAYOUTS,
         settings=settings,
         cascade_paper=CASCADE_PAPER,
         cnn_paper_auc=CNN_PAPER_AUC,
-        colours=COLOURS,
+        colours=model_colours(one.card.model for one in evaluations),
         outline_colours={"truth": TRUTH, "marked finding": MARKED, "finding below the operating point": UNMARKED},
     )
     with atomic(path) as partial:

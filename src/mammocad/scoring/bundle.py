@@ -14,15 +14,15 @@ from importlib.machinery import ModuleSpec
 from pathlib import Path
 from typing import Any, Protocol
 
-import psutil
 from pydantic import JsonValue, TypeAdapter, ValidationError
 
 from mammocad.core.errors import UserError
-from mammocad.core.model import ModelName
 from mammocad.core.records import DatasetInfo
 
-FORMAT_VERSION = 1
-INSTALLED, BUNDLE = "mammocad", "bundle"
+FORMAT_VERSION = 2
+SCORER_MODULES = {1: "registry.runtime", 2: "scoring.scorer"}
+"""By format, the module of a model's own code that has its `Scorer`."""
+BUNDLE = "bundle"
 MANIFEST, CALIBRATION, ROSTER = "manifest.json", "calibration.json", "roster.json"
 SYNTHETIC_WARNING = "Trained on synthetic phantoms only: its scores say nothing about real mammograms."
 MASK_VERSION = 2
@@ -39,7 +39,7 @@ Answer = dict[str, Any]
 @dataclass(frozen=True, slots=True)
 class Manifest:
     format_version: int
-    model: ModelName
+    model: str
     content_hash: str
     package: str
     synthetic: bool
@@ -48,6 +48,10 @@ class Manifest:
     settings: dict[str, JsonValue]
     metrics: dict[str, dict[str, float]]
     mask_version: int = MASK_VERSION
+    family: str = ""
+    loader: str = ""
+    """The address, within the model's package, of the function that loads its weights."""
+    uses_all_cores: bool = False
 
     @property
     def has_old_mask(self) -> bool:
@@ -88,33 +92,16 @@ class LoggedModel:
 
     def start(self) -> Runtime:
         """Load the weights with the code that the model was logged with."""
-        if not (self.code / "registry" / "runtime.py").is_file():
+        module = SCORER_MODULES[self.manifest.format_version]
+        if not self.code.joinpath(*module.split(".")).with_suffix(".py").is_file():
             raise UserError(f"{self.folder}: the model's code is lost")
-        package = INSTALLED if self._is_installed_code() else self._import_own_code()
         try:
-            return importlib.import_module(f"{package}.registry.runtime").Scorer(self.files)
+            return importlib.import_module(f"{self._import_own_code()}.{module}").Scorer(self.files)
         except ImportError as error:
             raise UserError(f"{self.folder}: {error}; install the model's requirements.txt") from error
         except Exception as error:
             cause = str(error).partition("\n")[0]
             raise UserError(f"{self.folder}: the model cannot be loaded, and may be damaged: {cause}") from error
-
-    def _is_installed_code(self) -> bool:
-        """Whether mammocad holds the very same code, and so can lend the kernels that training compiled.
-
-        A file written since this process began may differ from the module in memory, and does not count.
-        """
-        installed = importlib.util.find_spec(INSTALLED)
-        if installed is None or installed.origin is None:
-            return False
-        started, home = psutil.Process().create_time(), Path(installed.origin).parent
-        pairs = ((path, home / path.relative_to(self.code)) for path in self.code.rglob("*.py"))
-        return all(
-            twin.is_file()
-            and twin.stat().st_mtime < started
-            and twin.read_text("utf-8") == path.read_text("utf-8").replace(self.manifest.package, INSTALLED)
-            for path, twin in pairs
-        )
 
     def _import_own_code(self) -> str:
         """The package's name is made from its hash, so one that is already imported is the same code."""

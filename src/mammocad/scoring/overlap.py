@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from mammocad.core.errors import UserError
 from mammocad.core.progress import Progress
-from mammocad.datasets.importing.checking import Look, look_key, looks_of, same_pictures, stored_looks
-from mammocad.datasets.patients.clues import edition_of
 from mammocad.datasets.dataset import Dataset, Problem
-from mammocad.datasets.patients.identity import identified, sharing
+from mammocad.datasets.importing.checking import Look, look_key, looks_of, same_pictures, stored_looks
 from mammocad.datasets.importing.vetting import editions_of, linked
+from mammocad.datasets.patients.clues import edition_of
+from mammocad.datasets.patients.identity import identified, sharing
 from mammocad.scoring.bundle import LoggedModel
 from mammocad.scoring.predictions import roster_of
 

@@ -4,6 +4,7 @@ import threading
 from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 import cv2
@@ -12,11 +13,11 @@ from numpy.typing import NDArray
 
 from mammocad.core.errors import UserError
 from mammocad.core.mammogram import Mammogram
+from mammocad.core.model import Model
 from mammocad.core.records import ReadHints
 from mammocad.core.settings.prepare import PrepareSettings
 from mammocad.core.storage import read_json
 from mammocad.experiments.card import WEIGHTS
-from mammocad.experiments.loading import load_model
 from mammocad.imaging.errors import NotAnImage
 from mammocad.imaging.geometry import scaled_frame
 from mammocad.imaging.read import read_mammogram
@@ -30,9 +31,9 @@ class Scorer:
         self.manifest = read_json(folder / MANIFEST, Manifest)
         self.prepare = PrepareSettings.model_validate(self.manifest.prepare)
         self.calibration = read_json(folder / CALIBRATION, Calibration)
-        self.model = load_model(self.manifest.model, folder / WEIGHTS)
-        # A network already uses every core, so other threads decode while one predicts.
-        self.turn = nullcontext() if self.manifest.model == "cascade" else threading.Lock()
+        self.model: Model = resolve_name(f"{self.manifest.package}.{self.manifest.loader}")(folder / WEIGHTS)
+        # If the model already uses every core, other threads decode while one predicts.
+        self.turn = threading.Lock() if self.manifest.uses_all_cores else nullcontext()
 
     def score(self, source: Path | bytes, options: dict[str, Any]) -> Answer:
         """Never raises for a bad image, and may be called from several threads.

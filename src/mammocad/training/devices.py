@@ -6,6 +6,8 @@ from functools import cache
 
 import torch
 
+from mammocad.core.parallel import worker_count
+
 
 @cache
 def best_device() -> torch.device:
@@ -36,3 +38,8 @@ def keep_freed_memory() -> None:
         trim_threshold, mmap_threshold = -1, -3
         ctypes.CDLL(None).mallopt(trim_threshold, 2**30)
         ctypes.CDLL(None).mallopt(mmap_threshold, 2**25)
+
+
+def fits_at_once() -> int:
+    """A core for each fit is faster than all cores on one, but a GPU is not shared."""
+    return 1 if best_device().type == "cuda" else worker_count()

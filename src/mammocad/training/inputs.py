@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from mammocad.core.mammogram import Mammogram
 from mammocad.core.records import FindingKind
-from mammocad.training.settings import InputSettings
 from mammocad.imaging.geometry import resample
 from mammocad.training.patches.extraction import FULL_SCALE, InputImage
+from mammocad.training.settings import InputSettings
 
 Plane = NDArray[np.float32]
 BRIGHT = 0.8

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from mammocad.models.cascade.findings import form_findings, sum_over_scales
-from mammocad.models.cascade.features.refinement import Region
 from mammocad.core.mammogram import Frame
+from mammocad.models.cascade.features.refinement import Region
+from mammocad.models.cascade.findings import form_findings, sum_over_scales
 from mammocad.models.cascade.settings import FindingSettings
 
 REGIONS = [

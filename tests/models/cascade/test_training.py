@@ -6,18 +6,18 @@ import joblib
 import numpy as np
 import pytest
 
-from mammocad.models.cascade.candidates.cache import build_candidates
-from mammocad.models.cascade.images import cached_image
-from mammocad.models.cascade.model import load
-from mammocad.models.cascade.training import CascadeTrainer
 from mammocad.core.errors import UserError
 from mammocad.core.records import Lesion, Outcome
-from mammocad.models.cascade.settings import CandidateSettings, CascadeSettings, ThresholdSettings
 from mammocad.core.settings.evaluate import EvaluateSettings
 from mammocad.core.settings.prepare import PrepareSettings
 from mammocad.datasets.phantoms.cohort import write_phantoms
 from mammocad.imaging.store import prepare_samples
 from mammocad.metrics.summary import point_metrics
+from mammocad.models.cascade.candidates.cache import build_candidates
+from mammocad.models.cascade.images import cached_image
+from mammocad.models.cascade.model import load
+from mammocad.models.cascade.settings import CandidateSettings, CascadeSettings, ThresholdSettings
+from mammocad.models.cascade.training import CascadeTrainer
 
 TRAINING = 24
 

@@ -15,7 +15,7 @@ from pathlib import Path
 from mammocad.core.code.syntax import FUNCTIONS, Dotted, Import, Statement, dotted, read_source, running
 
 PACKAGE = Path(__file__).parents[2]
-BY_MEMBER = frozenset({"Params", "Study", "TuneSettings"})
+BY_MEMBER = frozenset({"Params", "Study"})
 """Classes of this package that every stage holds and uses a little of. A member counts only where its name is used."""
 PLAIN_DECORATORS = frozenset({"contextlib", "dataclasses", "functools", "numba", "typing"})
 """Libraries whose decorators change only what they decorate. Any other may register it somewhere."""
@@ -36,12 +36,11 @@ class Module:
 
 
 class Reach:
-    """`roots` are full dotted names, each a module or `module:definition`. Modules under `without` are not entered."""
+    """`roots` are full dotted names, each a module or `module:definition`."""
 
-    def __init__(self, roots: Sequence[str], without: Iterable[str] = ()) -> None:
+    def __init__(self, roots: Sequence[str]) -> None:
         self.modules: dict[str, Module] = {}
         self._packages = {PACKAGE.name, *(root.partition(":")[0].partition(".")[0] for root in roots)}
-        self._without = tuple(f"{name}." for name in without)
         self._followed: set[tuple[str, Dotted]] = set()
         self._attributes: set[str] = set()
         self._members: list[tuple[Module, Statement, frozenset[str]]] = []
@@ -60,7 +59,7 @@ class Reach:
 
     def _load(self, name: str) -> Module | None:
         """Do as `import name` would: its packages first, then its own imports and whatever else it runs."""
-        if name.partition(".")[0] not in self._packages or f"{name}.".startswith(self._without):
+        if name.partition(".")[0] not in self._packages:
             return None
         parent = self._load(name.rpartition(".")[0]) if "." in name else None
         if name in self.modules:

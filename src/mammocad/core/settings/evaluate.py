@@ -4,6 +4,9 @@ from pydantic import Field
 
 from mammocad.core.settings.base import Section
 
+HEADLINES = ("breast_auc", "tpr_mean")
+"""The metrics that sum a model up, wherever only a few are shown, compared or gated."""
+
 
 class EvaluateSettings(Section):
     """How results are counted."""

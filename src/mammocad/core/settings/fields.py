@@ -3,6 +3,7 @@
 from typing import Any
 
 from pydantic import Field
+from pydantic.fields import FieldInfo
 
 
 def advanced(default: Any, **constraints: Any) -> Any:
@@ -13,3 +14,7 @@ def advanced(default: Any, **constraints: Any) -> Any:
 def from_preset(**constraints: Any) -> Any:
     """An advanced field without a default of its own: it reads None until `PresetSettings.resolved` fills it."""
     return advanced(None, **constraints)
+
+
+def is_advanced(field: FieldInfo) -> bool:
+    return field.json_schema_extra == {"advanced": True}

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from mammocad.core.model import ModelName
 from mammocad.core.settings.base import Section
+from mammocad.core.settings.evaluate import HEADLINES
 
 RATE_NAMES = (
     r"^((breast|image|mass_malignancy)_auc|mass_dice"
@@ -35,13 +35,11 @@ class ModelLimits(Section):
 class GateSettings(Section):
     """What a challenger must meet to become champion."""
 
-    tolerances: dict[Metric, Rate] = Field(
-        default=dict.fromkeys(("tpr_mean", "breast_auc"), DEFAULT_TOLERANCE), min_length=1
-    )
+    tolerances: dict[Metric, Rate] = Field(default=dict.fromkeys(HEADLINES, DEFAULT_TOLERANCE), min_length=1)
     """The metrics judged, each with the drop it may show. Unless listed, calcification_tpr_mean has tpr_mean's."""
     floors: dict[str, dict[Metric, Rate]] = Field(default_factory=dict)
     """Lowest values allowed, by data set, such as {inbreast: {breast_auc: 0.85}}."""
-    models: dict[ModelName, ModelLimits] = Field(default_factory=dict)
+    models: dict[str, ModelLimits] = Field(default_factory=dict)
     """Other limits for one model, such as {dense: {tolerances: {tpr_mean: 0.1}}}."""
     min_patients: int = Field(10, ge=2)
     """Fewest patients of a data set that a verdict may rest on."""

@@ -4,11 +4,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_serializer, model_validator
 
-from mammocad.core.model import ModelName
 from mammocad.core.settings.base import Section
-from mammocad.models.cascade.settings import DEFAULT_SPACE as CASCADE_SPACE
-from mammocad.models.curriculum.settings import DEFAULT_SPACE as CURRICULUM_SPACE
-from mammocad.models.dense.settings import DEFAULT_SPACE as DENSE_SPACE
 from mammocad.core.settings.fields import advanced
 
 Choice = bool | int | float | str | None
@@ -37,10 +33,6 @@ class Dimension(Section):
         return {"choices": self.choices} if self.choices else {"low": self.low, "high": self.high, "log": self.log}
 
 
-def _dimensions(space: dict[str, Any]) -> dict[str, Dimension]:
-    return {key: Dimension.model_validate(values) for key, values in space.items()}
-
-
 class SearchSettings(Section):
     """One model's search, run inside each fold and once more for the refit."""
 
@@ -52,49 +44,13 @@ class SearchSettings(Section):
     """What the search maximises."""
     min_gain: float = advanced(0.03, ge=0, le=1)
     """How far a trial must beat the first to replace it, since the best of many noisy trials flatters itself."""
-    space: dict[str, Dimension] = Field(default_factory=dict)
+    space: dict[str, Dimension] = advanced({})
     """Dotted keys of the model's section, each with {low, high, log} or {choices}."""
+    quick_trials: int = advanced(0, ge=0)
+    """Further trials that keep the best fit and move only the settings that need no new one, if the family has any."""
 
     @model_validator(mode="after")
     def _has_something_to_search(self) -> Self:
         if self.trials and not self.space:
             raise ValueError("a search needs a space; to switch it off, set trials to 0")
         return self
-
-
-class CurriculumSearch(SearchSettings):
-    """The curriculum network's search."""
-
-    space: dict[str, Dimension] = advanced(_dimensions(CURRICULUM_SPACE))
-    """Dotted keys of the curriculum section, each with {low, high, log} or {choices}."""
-
-
-class DenseSearch(SearchSettings):
-    """The dense network's search."""
-
-    space: dict[str, Dimension] = advanced(_dimensions(DENSE_SPACE))
-    """Dotted keys of the dense section, each with {low, high, log} or {choices}."""
-
-
-class CascadeSearch(SearchSettings):
-    """The cascade's search."""
-
-    trials: int = Field(3, ge=0)
-    """Trials that fit the SVMs, the first with the settings as they stand. 0 switches the search off."""
-    metric: Literal["tpr_mean", "breast_auc", "image_auc"] = "tpr_mean"
-    """What the search maximises."""
-    space: dict[str, Dimension] = advanced(_dimensions(CASCADE_SPACE))
-    """Dotted keys of the cascade section, each with {low, high, log} or {choices}."""
-    quick_trials: int = advanced(6, ge=0)
-    """Further trials that keep the best SVMs and move only the settings that need no new fit."""
-
-
-class TuneSettings(Section):
-    """Hyperparameter searches. No trial sees a patient whose prediction is reported."""
-
-    cascade: CascadeSearch = CascadeSearch()
-    curriculum: CurriculumSearch = CurriculumSearch()
-    dense: DenseSearch = DenseSearch()
-
-    def of(self, model: ModelName) -> SearchSettings:
-        return getattr(self, model)

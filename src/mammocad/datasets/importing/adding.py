@@ -9,8 +9,8 @@ from mammocad.core.errors import UserError
 from mammocad.core.progress import Progress, silent
 from mammocad.core.records import PHANTOM_DATASET, Case
 from mammocad.core.tables import write_records
-from mammocad.datasets.layouts import manifest
 from mammocad.datasets import store
+from mammocad.datasets.dataset import Dataset, Problem
 from mammocad.datasets.importing.checking import (
     LOOKS,
     Look,
@@ -21,14 +21,13 @@ from mammocad.datasets.importing.checking import (
     stored_looks,
     stored_path,
 )
-from mammocad.datasets.patients.clues import EDITION_OF_LAYOUT
-from mammocad.datasets.dataset import Dataset, Problem
 from mammocad.datasets.importing.inspection import Inspection
-from mammocad.datasets.layouts import read_dataset
 from mammocad.datasets.importing.merging import Changes, clashes, completed, counterparts, merged
-from mammocad.datasets.patients.identity import identified, sharing, with_headers
 from mammocad.datasets.importing.privacy import pseudonymised
 from mammocad.datasets.importing.vetting import are_strays, editions_of, linked, vetted
+from mammocad.datasets.layouts import manifest, read_dataset
+from mammocad.datasets.patients.clues import EDITION_OF_LAYOUT
+from mammocad.datasets.patients.identity import identified, sharing, with_headers
 
 Status = Literal["added", "updated", "unchanged"]
 

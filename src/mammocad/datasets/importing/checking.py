@@ -10,8 +10,8 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 
 from mammocad.core.cluster import scheduler_address
-from mammocad.core.errors import UserError
 from mammocad.core.code.fingerprint import code_fingerprint
+from mammocad.core.errors import UserError
 from mammocad.core.mammogram import Mammogram
 from mammocad.core.parallel import parallel_map
 from mammocad.core.progress import Progress
@@ -19,18 +19,18 @@ from mammocad.core.records import Case, Lesion, Side
 from mammocad.core.settings.prepare import PrepareSettings
 from mammocad.core.storage import atomic, digest
 from mammocad.core.tables import read_records
+from mammocad.datasets.dataset import Dataset, Problem
+from mammocad.datasets.importing.privacy import revealing_ids
+from mammocad.datasets.labels import INHERITED, settled
 from mammocad.datasets.layouts import manifest
 from mammocad.datasets.marks import shapes
 from mammocad.datasets.patients.clues import read_header_ids
-from mammocad.datasets.dataset import Dataset, Problem
 from mammocad.datasets.patients.duplicates import SIGNATURE_LENGTH, is_copy, likely_pairs, signature
-from mammocad.datasets.labels import INHERITED, settled
-from mammocad.datasets.importing.privacy import revealing_ids
 from mammocad.datasets.patients.sketches import sketch
 from mammocad.datasets.store import IMAGES
 from mammocad.imaging.errors import naming
-from mammocad.imaging.read import read_mammogram
 from mammocad.imaging.formats.source import IMAGE_ENDINGS, Source
+from mammocad.imaging.read import read_mammogram
 
 COARSE = PrepareSettings(pixel_mm=0.5)
 LOOKS = "looks.parquet"
@@ -64,7 +64,9 @@ class Checked:
 
 
 def look_key(case: Case) -> str:
-    return digest(case.content, repr(case.hints), code_fingerprint("datasets.patients.sketches", "imaging.read"))
+    return digest(
+        case.content, repr(case.hints), code_fingerprint("mammocad.datasets.patients.sketches", "mammocad.imaging.read")
+    )
 
 
 def stored_looks(folder: Path) -> list[Look]:

@@ -8,8 +8,8 @@ from typing import Any
 
 from mammocad.core.progress import Progress, silent
 from mammocad.datasets.dataset import Dataset, Problem
-from mammocad.datasets.layouts import read_dataset
 from mammocad.datasets.importing.vetting import vetted
+from mammocad.datasets.layouts import read_dataset
 
 
 @dataclass(frozen=True, slots=True)

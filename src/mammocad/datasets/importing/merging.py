@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from mammocad.core.grouping import grouped
 from mammocad.core.records import Case, ReadHints
-from mammocad.datasets.patients.clues import FILE, clue
 from mammocad.datasets.labels import relabelled
+from mammocad.datasets.patients.clues import FILE, clue
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,9 +7,9 @@ from pathlib import Path
 from mammocad.core.grouping import grouped
 from mammocad.core.progress import Progress
 from mammocad.core.records import Case
+from mammocad.datasets.dataset import Dataset, Problem
 from mammocad.datasets.importing.checking import Look, check_images, copy_problem, same_pictures, stored_looks
 from mammocad.datasets.patients.clues import EDITIONS, FILE, clue, edition_of, kind_of
-from mammocad.datasets.dataset import Dataset, Problem
 from mammocad.datasets.patients.identity import identified
 
 

@@ -9,17 +9,11 @@ from pathlib import Path
 from mammocad.core.errors import UserError
 from mammocad.core.progress import Progress, silent
 from mammocad.core.records import DatasetInfo
-from mammocad.datasets.layouts import cbis
-from mammocad.datasets.layouts import ddsm
-from mammocad.datasets.layouts import inbreast
-from mammocad.datasets.layouts import manifest
-from mammocad.datasets.layouts import mias
-from mammocad.datasets.layouts import rsna
-from mammocad.datasets.layouts import vindr
-from mammocad.datasets.tables.cells import BIRADS_PROXY
 from mammocad.datasets.dataset import Dataset, Problem, Reading, labelled_by_breast
+from mammocad.datasets.layouts import cbis, ddsm, inbreast, manifest, mias, rsna, vindr
 from mammocad.datasets.layouts.folder import Folder
 from mammocad.datasets.store import check_name, is_stored, load_dataset
+from mammocad.datasets.tables.cells import BIRADS_PROXY
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,13 +12,13 @@ from pathlib import PurePosixPath
 from mammocad.core.errors import UserError
 from mammocad.core.grouping import grouped
 from mammocad.core.records import Case, Lesion, LesionKind, Polygon
-from mammocad.datasets.tables import cells
 from mammocad.datasets.dataset import Reading
 from mammocad.datasets.layouts.folder import Folder
 from mammocad.datasets.marks.masks import image_size, mask_outlines
+from mammocad.datasets.tables import cells
 from mammocad.datasets.tables.spreadsheet import Columns, Row, plain, read_table
-from mammocad.imaging.header import read_header
 from mammocad.imaging.formats.source import IMAGE_ENDINGS
+from mammocad.imaging.header import read_header
 
 Series = Mapping[str, Sequence[PurePosixPath]]
 

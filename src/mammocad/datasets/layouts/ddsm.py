@@ -4,11 +4,11 @@ import re
 
 from mammocad.core.errors import UserError
 from mammocad.core.records import FINDING_KINDS, Case, ReadHints
-from mammocad.datasets.tables import cells
 from mammocad.datasets.dataset import Reading
-from mammocad.datasets.marks.exports import follow_exports
 from mammocad.datasets.layouts.folder import Folder, read_text
 from mammocad.datasets.layouts.overlay import parse_overlay
+from mammocad.datasets.marks.exports import follow_exports
+from mammocad.datasets.tables import cells
 from mammocad.imaging.errors import naming
 from mammocad.imaging.formats.ics import Ics, parse_ics
 from mammocad.imaging.formats.source import IMAGE_ENDINGS

@@ -11,15 +11,15 @@ import numpy as np
 from mammocad.core.errors import UserError
 from mammocad.core.grouping import grouped
 from mammocad.core.records import Case, Lesion, LesionKind, Point, ReadHints
-from mammocad.datasets.tables import cells
-from mammocad.datasets.marks import shapes
 from mammocad.datasets.dataset import Reading
-from mammocad.datasets.marks.exports import follow_exports
 from mammocad.datasets.layouts.folder import Folder, read_bytes
+from mammocad.datasets.marks import shapes
+from mammocad.datasets.marks.exports import follow_exports
 from mammocad.datasets.marks.masks import Size, same_shape
+from mammocad.datasets.tables import cells
 from mammocad.datasets.tables.spreadsheet import Columns, Row, agreed, plain, read_table
-from mammocad.imaging.header import read_header
 from mammocad.imaging.formats.source import IMAGE_ENDINGS
+from mammocad.imaging.header import read_header
 
 PIXEL_MM = 0.07
 SIZES = ((3328, 2560), (4084, 3328))

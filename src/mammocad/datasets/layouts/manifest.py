@@ -11,12 +11,12 @@ from pathlib import Path, PurePosixPath
 from mammocad.core.errors import UserError
 from mammocad.core.grouping import grouped
 from mammocad.core.records import Case, Lesion, LesionKind, ReadHints
-from mammocad.datasets.tables import cells
-from mammocad.datasets.marks import shapes
 from mammocad.datasets.dataset import Problem, Reading, labelled_by_breast, with_cancer_unlocated
-from mammocad.datasets.layouts.folder import Folder
 from mammocad.datasets.labels import INHERITED
+from mammocad.datasets.layouts.folder import Folder
+from mammocad.datasets.marks import shapes
 from mammocad.datasets.marks.masks import image_size, mask_outlines
+from mammocad.datasets.tables import cells
 from mammocad.datasets.tables.spreadsheet import Columns, Row, agreed, has_columns, read_table
 
 NAME = "manifest"

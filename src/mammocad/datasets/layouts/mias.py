@@ -7,11 +7,11 @@ from pathlib import Path
 from mammocad.core.errors import UserError
 from mammocad.core.grouping import grouped
 from mammocad.core.records import Case, Lesion, LesionKind, ReadHints
-from mammocad.datasets.tables import cells
-from mammocad.datasets.marks import shapes
 from mammocad.datasets.dataset import Reading
-from mammocad.datasets.marks.exports import follow_exports
 from mammocad.datasets.layouts.folder import WORKBOOK_ENDINGS, Folder, read_text
+from mammocad.datasets.marks import shapes
+from mammocad.datasets.marks.exports import follow_exports
+from mammocad.datasets.tables import cells
 from mammocad.datasets.tables.spreadsheet import Row
 from mammocad.datasets.tables.workbook import read_sheets
 

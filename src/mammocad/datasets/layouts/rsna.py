@@ -3,9 +3,9 @@
 from pathlib import PurePosixPath
 
 from mammocad.core.records import Case
-from mammocad.datasets.tables import cells
 from mammocad.datasets.dataset import Reading
 from mammocad.datasets.layouts.folder import Folder
+from mammocad.datasets.tables import cells
 from mammocad.datasets.tables.spreadsheet import Columns, has_columns, read_table
 
 COLUMNS = Columns(("patient_id", "image_id", "laterality", "cancer"), ("view", "density"))

@@ -8,11 +8,11 @@ from dataclasses import replace
 from mammocad.core.errors import UserError
 from mammocad.core.grouping import grouped
 from mammocad.core.records import Case, Lesion, LesionKind
-from mammocad.datasets.tables import cells
-from mammocad.datasets.marks import shapes
 from mammocad.datasets.dataset import Reading, with_cancer_unlocated
-from mammocad.datasets.marks.exports import follow_exports
 from mammocad.datasets.layouts.folder import Folder
+from mammocad.datasets.marks import shapes
+from mammocad.datasets.marks.exports import follow_exports
+from mammocad.datasets.tables import cells
 from mammocad.datasets.tables.spreadsheet import Columns, Row, read_table
 
 BREASTS = "breast-level_annotations"

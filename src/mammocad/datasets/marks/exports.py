@@ -19,8 +19,8 @@ from mammocad.core.grouping import grouped
 from mammocad.core.parallel import parallel_map
 from mammocad.core.progress import Progress
 from mammocad.core.records import Box, Case
-from mammocad.datasets.marks import shapes
 from mammocad.datasets.dataset import Reading
+from mammocad.datasets.marks import shapes
 from mammocad.datasets.marks.masks import Size, image_size, same_shape
 from mammocad.imaging.read import read_picture
 

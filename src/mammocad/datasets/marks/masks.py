@@ -14,8 +14,8 @@ from mammocad.core.records import LesionKind, Polygon
 from mammocad.datasets.marks import shapes
 from mammocad.datasets.marks.mask_parts import mask_contours
 from mammocad.imaging.errors import failing_as, naming
-from mammocad.imaging.header import read_header
 from mammocad.imaging.formats.source import Source
+from mammocad.imaging.header import read_header
 
 Size = tuple[int, int]
 

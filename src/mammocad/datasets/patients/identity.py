@@ -14,6 +14,7 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from mammocad.core.grouping import grouped
 from mammocad.core.records import Case, PatientKey
+from mammocad.datasets.dataset import Dataset
 from mammocad.datasets.patients.clues import (
     BORN,
     COUNTED,
@@ -29,7 +30,6 @@ from mammocad.datasets.patients.clues import (
     kind_of,
     read_header_ids,
 )
-from mammocad.datasets.dataset import Dataset
 from mammocad.datasets.store import load_datasets
 
 CERTAIN = (FILE, STUDY, PERSON, *EDITIONS)

@@ -14,12 +14,12 @@ from numpy.typing import NDArray
 
 from mammocad.core.arrays import Mask
 from mammocad.core.mammogram import Frame
-from mammocad.imaging.geometry import scaled_frame
 from mammocad.imaging.breast.levels import Levels
 from mammocad.imaging.breast.mask import checked_breast, chest_wall_is_right, find_breast, without_borders
-from mammocad.imaging.picture import Grey, Spacing
 from mammocad.imaging.breast.regions import distance_to, interior
 from mammocad.imaging.breast.thumbnail import thumbnail
+from mammocad.imaging.geometry import scaled_frame
+from mammocad.imaging.picture import Grey, Spacing
 
 SURVEY_CELL_MM = 1.1
 MASK_CELL_MM = 0.8

@@ -11,7 +11,15 @@ from functools import cache
 import numpy as np
 
 from mammocad.core.arrays import Mask
-from mammocad.imaging.breast.regions import box_share, depth_in, distance_to, filled, interior, largest_thick_part, thick_parts
+from mammocad.imaging.breast.regions import (
+    box_share,
+    depth_in,
+    distance_to,
+    filled,
+    interior,
+    largest_thick_part,
+    thick_parts,
+)
 from mammocad.imaging.breast.thumbnail import Small, otsu_level, texture
 
 # Shares of the step from the air up to the breast.

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mammocad.models.cascade.features.refinement import Region
 from mammocad.core.arrays import Floats
 from mammocad.core.records import Finding, Prediction
+from mammocad.models.cascade.features.refinement import Region
 from mammocad.models.cascade.settings import FindingSettings
 
 FULL_HEAT = 3

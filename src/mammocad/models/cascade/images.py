@@ -6,15 +6,15 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from mammocad.core.arrays import Floats, Integers
+from mammocad.core.mammogram import Sample
+from mammocad.imaging.geometry import resample
 from mammocad.models.cascade.candidates.cache import cache_path, read_features, read_superpixels
 from mammocad.models.cascade.candidates.enhancement import working_breast
 from mammocad.models.cascade.ensemble import Ensemble
-from mammocad.models.cascade.labels import Overlaps, measure_overlaps
 from mammocad.models.cascade.features.refinement import Region, refine
-from mammocad.core.arrays import Floats, Integers
-from mammocad.core.mammogram import Sample
+from mammocad.models.cascade.labels import Overlaps, measure_overlaps
 from mammocad.models.cascade.settings import CandidateSettings
-from mammocad.imaging.geometry import resample
 
 REMEMBERED_IMAGES = 2048
 

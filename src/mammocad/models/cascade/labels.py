@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mammocad.models.cascade.candidates.search import Superpixels
 from mammocad.core.arrays import Floats, Mask
 from mammocad.core.mammogram import Frame
 from mammocad.core.records import Lesion
 from mammocad.imaging.geometry import rasterise
+from mammocad.models.cascade.candidates.search import Superpixels
 
 COVERED_DICE = 0.45
 """The paper counts a mass as extracted above this Dice."""

@@ -8,16 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load_file, save
 
-from mammocad.models.cascade.candidates.search import find_candidates
-from mammocad.models.cascade.candidates.enhancement import Breast, working_breast
-from mammocad.models.cascade.ensemble import Ensemble, sigmoid
-from mammocad.models.cascade.findings import form_findings, sum_over_scales
-from mammocad.models.cascade.features.refinement import HEAT_SHRINK, Region, refine
 from mammocad.core.arrays import Floats, Integers
 from mammocad.core.mammogram import Mammogram
 from mammocad.core.records import Prediction
-from mammocad.models.cascade.settings import CandidateSettings, CascadeSettings
 from mammocad.core.storage import atomic, read_json, write_json
+from mammocad.models.cascade.candidates.enhancement import Breast, working_breast
+from mammocad.models.cascade.candidates.search import find_candidates
+from mammocad.models.cascade.ensemble import Ensemble, sigmoid
+from mammocad.models.cascade.features.refinement import HEAT_SHRINK, Region, refine
+from mammocad.models.cascade.findings import form_findings, sum_over_scales
+from mammocad.models.cascade.settings import CandidateSettings, CascadeSettings
 
 STAGES = ("first", "second", "last")
 ARRAYS, CANDIDATES, SETTINGS = "stages.safetensors", "candidates.json", "cascade.json"

@@ -2,10 +2,11 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, JsonValue, model_validator
+from pydantic import Field, model_validator
 
 from mammocad.core.settings.base import Section
 from mammocad.core.settings.fields import advanced
+from mammocad.core.settings.tune import Dimension
 
 Length = Annotated[float, Field(gt=0, le=200)]
 Positive = Annotated[float, Field(gt=0)]
@@ -105,23 +106,23 @@ class CascadeSettings(Section):
     """The ensemble that sees every candidate."""
     second: SvmSettings = advanced(SvmSettings())
     """The ensemble that sees the first one's survivors."""
-    last: LastSvmSettings = advanced(LastSvmSettings())
+    last: LastSvmSettings = LastSvmSettings()
     """The single SVM that also sees Chan-Vese outlines, isocontours and margins."""
     training: TrainingSettings = TrainingSettings()
     thresholds: ThresholdSettings = ThresholdSettings()
     findings: FindingSettings = advanced(FindingSettings())
 
 
-DEFAULT_SPACE: dict[str, dict[str, JsonValue]] = {
-    "second.c": {"low": 0.3, "high": 3.0, "log": True},
-    "second.gamma": {"low": 0.25, "high": 1.0, "log": True},
-    "last.c": {"low": 0.3, "high": 3.0, "log": True},
-    "last.gamma": {"low": 0.12, "high": 0.5, "log": True},
-    "thresholds.first": {"low": 0.02, "high": 0.08, "log": True},
-    "thresholds.second": {"low": 0.015, "high": 0.05, "log": True},
-    "findings.early_weight": {"low": 0.0, "high": 0.4},
-    "findings.heat_weight": {"low": 0.2, "high": 0.8},
-    "findings.max_overlap": {"low": 0.1, "high": 0.5},
+DEFAULT_SPACE = {
+    "second.c": Dimension(low=0.3, high=3.0, log=True),
+    "second.gamma": Dimension(low=0.25, high=1.0, log=True),
+    "last.c": Dimension(low=0.3, high=3.0, log=True),
+    "last.gamma": Dimension(low=0.12, high=0.5, log=True),
+    "thresholds.first": Dimension(low=0.02, high=0.08, log=True),
+    "thresholds.second": Dimension(low=0.015, high=0.05, log=True),
+    "findings.early_weight": Dimension(low=0.0, high=0.4),
+    "findings.heat_weight": Dimension(low=0.2, high=0.8),
+    "findings.max_overlap": Dimension(low=0.1, high=0.5),
 }
 
 REFIT_KEYS: frozenset[str] = frozenset(

@@ -7,8 +7,8 @@ from sklearn import config_context
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
-from mammocad.models.cascade.ensemble import Ensemble, kernel, kernel_sums, scale_features
 from mammocad.core.arrays import Floats, Integers, Mask
+from mammocad.models.cascade.ensemble import Ensemble, kernel, kernel_sums, scale_features
 from mammocad.models.cascade.settings import SvmSettings
 
 MAX_POSITIVES = 600

@@ -7,19 +7,20 @@ from pathlib import Path
 
 import numpy as np
 
-from mammocad.models.cascade.ensemble import Ensemble
-from mammocad.models.cascade.findings import form_findings
-from mammocad.models.cascade.images import CachedImage, cached_image
-from mammocad.models.cascade.labels import COVERED_DICE
-from mammocad.models.cascade.model import FIRST_PASSES, SECOND_PASSES, Cascade, last_features, survivors
-from mammocad.models.cascade.svm import Examples, fit_stage
 from mammocad.core.arrays import Floats, Integers, Mask
 from mammocad.core.errors import UserError
 from mammocad.core.mammogram import Sample
 from mammocad.core.model import CurvePoint, Fitted
 from mammocad.core.progress import Progress, silent
 from mammocad.core.records import Prediction
+from mammocad.models.cascade.ensemble import Ensemble
+from mammocad.models.cascade.findings import form_findings
+from mammocad.models.cascade.images import CachedImage, cached_image
+from mammocad.models.cascade.labels import COVERED_DICE
+from mammocad.models.cascade.model import FIRST_PASSES, SECOND_PASSES, Cascade, last_features, survivors
 from mammocad.models.cascade.settings import CandidateSettings, CascadeSettings, SvmSettings, TrainingSettings
+from mammocad.models.cascade.svm import Examples, fit_stage
+from mammocad.models.family import Workspace
 
 REMEMBERED_FITS = 16
 TASK = "Training the cascade"
@@ -160,3 +161,7 @@ def _fit_second(pool: Pool, settings: SvmSettings) -> tuple[Ensemble, Pool]:
 @lru_cache(REMEMBERED_FITS)
 def _fit_last(pool: Pool, settings: SvmSettings) -> Ensemble:
     return fit_stage(pool.examples(refined=True), settings, None, pool.seed)
+
+
+def trainer(settings: CascadeSettings, workspace: Workspace) -> CascadeTrainer:
+    return CascadeTrainer(workspace.cache_settings, settings, workspace.cache)

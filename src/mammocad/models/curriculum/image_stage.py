@@ -10,14 +10,14 @@ from torch.nn import functional
 
 from mammocad.core.mammogram import Sample
 from mammocad.core.progress import tracked
-from mammocad.models.curriculum.settings import CurriculumSettings
 from mammocad.models.curriculum.model import CurriculumModel
 from mammocad.models.curriculum.network import CurriculumNetwork
 from mammocad.models.curriculum.patch_stages import ScaleImages
 from mammocad.models.curriculum.schedule import image_phases
+from mammocad.models.curriculum.settings import CurriculumSettings
 from mammocad.models.curriculum.tiling import pooled_area, tile
-from mammocad.training.patches.extraction import Arrays, Extractor, Tensors
 from mammocad.training.loop import Loop, Optimisation, Phase
+from mammocad.training.patches.extraction import Arrays, Extractor, Tensors
 from mammocad.training.validation import BestWeights
 
 GPU_TILE_MULTIPLE = 16

@@ -16,12 +16,12 @@ from mammocad.core.mammogram import Mammogram, Sample
 from mammocad.core.model import Fitted
 from mammocad.core.progress import Progress, silent
 from mammocad.core.records import Prediction
+from mammocad.models.curriculum.schedule import multiply_adds
 from mammocad.models.curriculum.settings import CurriculumSettings
 from mammocad.training.backbones import create_backbone
-from mammocad.models.curriculum.schedule import multiply_adds
 from mammocad.training.devices import best_device, mixed_precision
-from mammocad.training.patches.extraction import Arrays, Tensors, as_input
 from mammocad.training.loop import Loop, Optimisation, Phase
+from mammocad.training.patches.extraction import Arrays, Tensors, as_input
 from mammocad.training.validation import BestWeights, hold_out
 from mammocad.training.weights import WEIGHTS_FILE, placed, save_tensors
 

@@ -13,10 +13,10 @@ from safetensors.torch import load_file
 from mammocad.core.arrays import Floats
 from mammocad.core.mammogram import Mammogram
 from mammocad.core.records import Prediction
-from mammocad.models.curriculum.settings import SCALES, CurriculumSettings
 from mammocad.core.storage import read_json, write_json
 from mammocad.imaging.geometry import resample
 from mammocad.models.curriculum.network import STRIDE, CurriculumNetwork
+from mammocad.models.curriculum.settings import SCALES, CurriculumSettings
 from mammocad.models.curriculum.tiling import Tiling, file_size_mm, pooled_area, resize_range, scale_input, tile
 from mammocad.training.devices import best_device
 from mammocad.training.patches.extraction import as_input, extract_patch

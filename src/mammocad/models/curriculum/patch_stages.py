@@ -14,14 +14,14 @@ from torch.nn import functional
 from mammocad.core.arrays import Floats, Mask
 from mammocad.core.mammogram import Sample
 from mammocad.core.records import FindingKind
-from mammocad.models.curriculum.settings import CurriculumSettings
-from mammocad.training.patches.clusters import add_spots, draw_clusters
 from mammocad.models.curriculum.network import FEATURES, STRIDE
 from mammocad.models.curriculum.schedule import detection_phases, malignancy_patches
+from mammocad.models.curriculum.settings import CurriculumSettings
 from mammocad.models.curriculum.tiling import cell_count, file_size_mm, resize_range, scale_input
+from mammocad.training.loop import Loop, Optimisation, Phase
+from mammocad.training.patches.clusters import add_spots, draw_clusters
 from mammocad.training.patches.extraction import IMAGES_HELD, Arrays, Extractor, InputImage, Tensors, patch_affines
 from mammocad.training.patches.labels import is_target, may_hide_cancer
-from mammocad.training.loop import Loop, Optimisation, Phase
 from mammocad.training.patches.sampling import Positions, draw_positions, fill_outline, outline_mm
 
 FINE = 6

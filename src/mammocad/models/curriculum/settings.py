@@ -2,13 +2,14 @@
 
 from typing import Literal
 
-from pydantic import Field, JsonValue
+from pydantic import Field
 
 from mammocad.core.records import FindingKind
-from mammocad.models.curriculum.presets import PAPER, QUICK, TWO_CORE
 from mammocad.core.settings.fields import advanced, from_preset
-from mammocad.training.settings import ClusterSettings, InputSettings, Positive
 from mammocad.core.settings.presets import OptionalSection, PresetSettings
+from mammocad.core.settings.tune import Dimension
+from mammocad.models.curriculum.presets import PAPER, QUICK, TWO_CORE
+from mammocad.training.settings import ClusterSettings, InputSettings, Positive
 
 SCALES: tuple[FindingKind, ...] = ("calcification", "mass")
 """In the order of training, and of the classifier's features."""
@@ -157,4 +158,4 @@ class CurriculumSettings(PresetSettings):
         return getattr(self, kind)
 
 
-DEFAULT_SPACE: dict[str, dict[str, JsonValue]] = {"learning_rate_factor": {"low": 0.3, "high": 3.0, "log": True}}
+DEFAULT_SPACE = {"learning_rate_factor": Dimension(low=0.3, high=3.0, log=True)}

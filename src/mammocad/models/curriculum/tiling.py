@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from mammocad.core.arrays import Floats
 from mammocad.core.mammogram import Mammogram, Sample
 from mammocad.core.records import FindingKind
-from mammocad.models.curriculum.settings import CurriculumSettings
 from mammocad.imaging.geometry import resample
 from mammocad.models.curriculum.network import STRIDE
-from mammocad.training.patches.extraction import InputImage, patch_affines
+from mammocad.models.curriculum.settings import CurriculumSettings
 from mammocad.training.inputs import normalised_input
+from mammocad.training.patches.extraction import InputImage, patch_affines
 
 MASK_STEP = 8
 """Whether a tile holds breast is read from every so many pixels."""

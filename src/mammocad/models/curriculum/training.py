@@ -8,16 +8,17 @@ from mammocad.core.mammogram import Sample
 from mammocad.core.model import Fitted
 from mammocad.core.progress import Progress, silent
 from mammocad.core.records import Prediction
-from mammocad.models.curriculum.settings import SCALES, CurriculumSettings
 from mammocad.models.curriculum.image_stage import ImageStage
 from mammocad.models.curriculum.model import CurriculumModel
 from mammocad.models.curriculum.network import CurriculumNetwork
 from mammocad.models.curriculum.patch_stages import PatchStages, ScaleImages
+from mammocad.models.curriculum.settings import SCALES, CurriculumSettings
 from mammocad.models.curriculum.tiling import pixel_count
-from mammocad.training.patches.extraction import HostExtractor, make_extractor
+from mammocad.models.family import Workspace
 from mammocad.training.loop import Loop
-from mammocad.training.patches.table import read_patch_table
+from mammocad.training.patches.extraction import HostExtractor, make_extractor
 from mammocad.training.patches.sampling import unmarked_note
+from mammocad.training.patches.table import read_patch_table
 from mammocad.training.validation import hold_out
 from mammocad.training.weights import placed
 
@@ -61,3 +62,7 @@ class CurriculumTrainer:
 
     def predict(self, model: CurriculumModel, sample: Sample) -> Prediction:
         return model.predict(sample.load())
+
+
+def trainer(settings: CurriculumSettings, workspace: Workspace) -> CurriculumTrainer:
+    return CurriculumTrainer(settings, workspace.cache, workspace.checkpoints)

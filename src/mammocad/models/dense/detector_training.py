@@ -11,18 +11,25 @@ import torch
 from mammocad.core.mammogram import Sample
 from mammocad.core.progress import tracked
 from mammocad.core.records import FindingKind
-from mammocad.models.dense.settings import DenseSettings
-from mammocad.training.patches.clusters import add_spots, draw_clusters
 from mammocad.models.dense.augment import apply_jitter, draw_jitter
 from mammocad.models.dense.losses import dense_loss
 from mammocad.models.dense.mining import false_peaks, images_to_mine, top_peaks
 from mammocad.models.dense.model import logit_maps
 from mammocad.models.dense.network import STRIDE, DenseNetwork
+from mammocad.models.dense.settings import DenseSettings
 from mammocad.models.dense.targets import NO, mark_cluster, targets_for
-from mammocad.training.patches.extraction import IMAGES_HELD, Arrays, HostExtractor, Tensors, make_extractor, patch_affines
 from mammocad.training.inputs import normalised_input
-from mammocad.training.patches.labels import SEEN_BY
 from mammocad.training.loop import Loop, Optimisation, Phase
+from mammocad.training.patches.clusters import add_spots, draw_clusters
+from mammocad.training.patches.extraction import (
+    IMAGES_HELD,
+    Arrays,
+    HostExtractor,
+    Tensors,
+    make_extractor,
+    patch_affines,
+)
+from mammocad.training.patches.labels import SEEN_BY
 from mammocad.training.patches.sampling import Positions, draw_positions
 from mammocad.training.weights import for_scoring
 

@@ -12,13 +12,13 @@ from torch.nn import functional
 
 from mammocad.core.mammogram import Mammogram
 from mammocad.core.records import FINDING_KINDS, Finding, FindingKind, Prediction
-from mammocad.models.dense.settings import DenseSettings
 from mammocad.core.storage import read_json, write_json
 from mammocad.imaging.geometry import resample
 from mammocad.models.dense.network import STRIDE, DenseNetwork
+from mammocad.models.dense.settings import DenseSettings
 from mammocad.training.devices import best_device
-from mammocad.training.patches.extraction import InputImage, as_input
 from mammocad.training.inputs import Plane, normalised_input
+from mammocad.training.patches.extraction import InputImage, as_input
 from mammocad.training.regions import best_first, findings_from
 from mammocad.training.weights import CONFIG_FILE, WEIGHTS_FILE, for_scoring, placed, save_tensors
 

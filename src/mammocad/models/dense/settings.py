@@ -2,12 +2,13 @@
 
 from typing import Literal
 
-from pydantic import Field, JsonValue
+from pydantic import Field
 
 from mammocad.core.records import FindingKind
 from mammocad.core.settings.fields import advanced, from_preset
-from mammocad.training.settings import ClusterSettings, InputSettings
 from mammocad.core.settings.presets import OptionalSection, Preset, PresetSettings, merged
+from mammocad.core.settings.tune import Dimension
+from mammocad.training.settings import ClusterSettings, InputSettings
 
 
 class MixSettings(OptionalSection):
@@ -201,7 +202,7 @@ class DenseSettings(PresetSettings):
         return self.pixel_mm if kind == "mass" else self.calcification_pixel_mm
 
 
-DEFAULT_SPACE: dict[str, dict[str, JsonValue]] = {
-    "learning_rate": {"low": 3e-4, "high": 3e-3, "log": True},
-    "weight_decay": {"low": 0.005, "high": 0.3, "log": True},
+DEFAULT_SPACE = {
+    "learning_rate": Dimension(low=3e-4, high=3e-3, log=True),
+    "weight_decay": Dimension(low=0.005, high=0.3, log=True),
 }

@@ -10,14 +10,15 @@ from mammocad.core.mammogram import Sample
 from mammocad.core.model import Fitted
 from mammocad.core.progress import Progress, silent
 from mammocad.core.records import FINDING_KINDS, Prediction
-from mammocad.models.dense.settings import DenseSettings
-from mammocad.training.backbones import weights_origin
 from mammocad.models.dense.detector_training import DetectorTraining
 from mammocad.models.dense.model import DenseModel
 from mammocad.models.dense.network import DenseNetwork
+from mammocad.models.dense.settings import DenseSettings
+from mammocad.models.family import Workspace
+from mammocad.training.backbones import weights_origin
 from mammocad.training.loop import Loop
-from mammocad.training.patches.table import read_patch_table
 from mammocad.training.patches.sampling import unmarked_note
+from mammocad.training.patches.table import read_patch_table
 from mammocad.training.weights import placed
 
 
@@ -46,3 +47,7 @@ class DenseTrainer:
 
     def predict(self, model: DenseModel, sample: Sample) -> Prediction:
         return model.predict(sample.load())
+
+
+def trainer(settings: DenseSettings, workspace: Workspace) -> DenseTrainer:
+    return DenseTrainer(settings, workspace.cache, workspace.checkpoints)

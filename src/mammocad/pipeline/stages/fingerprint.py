@@ -5,49 +5,45 @@ before the stage starts, so a change at any moment in between makes the stage ru
 """
 
 import json
-from functools import reduce
-from operator import getitem
 from pathlib import Path
+from typing import Any
 
+from mammocad.core.code.fingerprint import PACKAGE, code_fingerprint, source_modules
 from mammocad.core.errors import UserError
-from mammocad.core.code.fingerprint import PACKAGE, code_fingerprint, source_files
-from mammocad.core.model import MODEL_NAMES
+from mammocad.core.settings.editing import value_at
 from mammocad.core.storage import atomic, digest, file_digest
-from mammocad.experiments.setup import FAMILY_CODE, TRAINING_MODULES, external_inputs_digest
-from mammocad.pipeline.dvc_file import CACHE_MODULES, Stage, study_stages
+from mammocad.experiments.params import Params
+from mammocad.experiments.spec import ModelSpec
+from mammocad.pipeline.dvc_file import Stage, study_stages
+from mammocad.pipeline.stages.cache import cache_module
 from mammocad.pipeline.study import Study
 from mammocad.pipeline.user_files import protect_user_files
-
-STAGES = (
-    *("split", "prepare", "candidates", "patches", "evaluate", "report"),
-    *(f"{stage}@{model}" for stage in ("tune", "train") for model in MODEL_NAMES),
-)
 
 Fingerprint = dict[str, str]
 """A hash for each of "code", "settings", "data" and "weights" that the stage has."""
 
 
-def stage_fingerprints() -> dict[str, str]:
-    """The hash of each stage's code, by the name of its fingerprint's file."""
-    return {stage.replace("@", "-"): stage_code(stage) for stage in STAGES}
+def fingerprinted_stages(params: Params) -> list[str]:
+    by_model = (f"{stage}@{model}" for stage in ("tune", "train") for model in params.models)
+    return ["split", "prepare", *params.caches, *by_model, "evaluate", "report"]
 
 
-def stage_code(stage: str) -> str:
-    hashes = (code_fingerprint(module, without=without) for module, without in _modules(stage))
-    return digest(*hashes, *map(file_digest, _templates(stage)))
+def stage_code(study: Study, stage: str) -> str:
+    """The hash of all the code that a stage, such as "train@dense", runs."""
+    return digest(code_fingerprint(*_modules(study, stage)), *map(file_digest, _templates(stage)))
 
 
-def stage_files(stage: str) -> list[Path]:
+def stage_files(study: Study, stage: str) -> list[Path]:
     """The files that `stage_code` is made from."""
-    files = (path for module, without in _modules(stage) for path in source_files(module, without=without))
-    return [*files, *_templates(stage)]
+    return [*source_modules(*_modules(study, stage)).values(), *_templates(stage)]
 
 
-def _modules(stage: str) -> list[tuple[str, tuple[str, ...]]]:
+def _modules(study: Study, stage: str) -> tuple[str, ...]:
     name, _, model = stage.partition("@")
-    if model:
-        return [(f"pipeline.{name}", FAMILY_CODE), (TRAINING_MODULES[model], ())]
-    return [(module, ()) for module in (f"pipeline.{name}", CACHE_MODULES.get(name)) if module]
+    if cache := study.params.caches.get(name):
+        return f"{__package__}.cache", cache_module(cache)
+    own = ModelSpec(model, study.params, study.work).training_code() if model else ()
+    return f"{__package__}.{name}", *own
 
 
 def _templates(stage: str) -> list[Path]:
@@ -55,18 +51,27 @@ def _templates(stage: str) -> list[Path]:
 
 
 def fingerprint(study: Study, stage: Stage) -> Fingerprint:
-    parts = {"code": stage_code(stage.name)}
-    if stage.params:
-        values = study.params.model_dump(mode="json")
-        parts["settings"] = digest(json.dumps([reduce(getitem, key.split("."), values) for key in stage.params]))
+    parts = {"code": stage_code(study, stage.name), "settings": digest(json.dumps(_settings(study.params, stage)))}
     if study.data.name in stage.deps:
         # A data set's header names its table of cases by their hash.
         headers = sorted(study.data.glob("[!.]*/*.json"))
         parts["data"] = digest(*(path.parent.name + file_digest(path) for path in headers))
-    for model in study.params.models:
-        if stage.name.endswith(f"@{model}"):
-            parts["weights"] = external_inputs_digest(model, study.params)
+    if model := stage.name.partition("@")[2]:
+        parts["weights"] = ModelSpec(model, study.params, study.work).weights_digest()
     return parts
+
+
+def _settings(params: Params, stage: Stage) -> list[Any]:
+    name, _, model = stage.name.partition("@")
+    own = params.model_dump(mode="json", include=set(Params.model_fields))
+    values = [value_at(own, key) for key in stage.params if key.partition(".")[0] in own.keys() - {"tune"}]
+    if name in params.caches:
+        values += [params.section(name).model_dump(mode="json"), sorted(map(params.family_name, params.models))]
+    if model:
+        values += [params.family_name(model), params.settings(model).model_dump(mode="json")]
+    if name == "tune":
+        values.append(params.search(model).model_dump(mode="json"))
+    return values
 
 
 def write_fingerprint(study: Study, stage: str, parts: Fingerprint) -> None:
@@ -90,6 +95,20 @@ def run(study: Study) -> list[str]:
     protect_user_files(study, stages.values(), notes.append)
     if not study.data.with_suffix(".dvc").exists():
         notes.append(f"{study.data} is not under DVC, as after a killed import; run `dvc add data` before `dvc push`")
-    for name in STAGES:
+    _check_stages_exist(study, stages)
+    for name, family in study.params.families.items():
+        if not family.cache:  # No stage writes its key, and DVC needs the file.
+            with atomic(study.cache_key_file(name)) as partial:
+                partial.write_text("no cache")
+    for name in fingerprinted_stages(study.params):
         write_fingerprint(study, name, fingerprint(study, stages.get(name, Stage(name))))
     return notes
+
+
+def _check_stages_exist(study: Study, stages: dict[str, Stage]) -> None:
+    written = {study.root / path for stage in stages.values() for path in stage.cleared}
+    for model in study.params.models:
+        key = study.cache_key_file(study.params.family_name(model))
+        is_too_old = model in study.params.variants and "${variants}" not in study.stages_file.read_text("utf-8")
+        if is_too_old or (study.params.family(model).cache and key not in written):
+            raise UserError(f"{study.stages_file} lacks a stage that {model} needs; run `mammocad init .`")

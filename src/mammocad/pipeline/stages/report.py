@@ -8,8 +8,8 @@ from mammocad.imaging.store import load_samples
 from mammocad.pipeline.study import Study
 from mammocad.pipeline.trained import Metrics, absences, trained_models
 from mammocad.reporting.evaluation import Evaluation
-from mammocad.reporting.html_report import write_report
 from mammocad.reporting.figures.plots import write_plots
+from mammocad.reporting.html_report import write_report
 
 
 def run(study: Study) -> None:

@@ -7,7 +7,7 @@ from mammocad.core.storage import write_json
 from mammocad.datasets.patients.identity import identified
 from mammocad.datasets.splits import Fold, make_folds
 from mammocad.datasets.store import load_datasets
-from mammocad.experiments.cohort import Split, data_hash, parts_of, why_untrainable
+from mammocad.experiments.cohort import Split, data_hash, parts_of
 from mammocad.pipeline.study import Study
 
 
@@ -16,7 +16,8 @@ def run(study: Study) -> list[str]:
     cases = [case for dataset in datasets for case in dataset.cases]
     folds = make_folds(cases, study.params.split)
     training_sets = [[case for case in cases if case.patient_key in part.training] for part in parts_of(folds)]
-    reasons = [reason for model in study.params.models if (reason := why_untrainable(model, training_sets))]
+    families = map(study.params.family, study.params.models)
+    reasons = [reason for family in families if (reason := family.why_untrainable(training_sets))]
     if len(reasons) == len(study.params.models):
         raise UserError(f"{study.params_file}: no model can be trained. {' '.join(reasons)} Add a network to `models`.")
 

@@ -7,7 +7,6 @@ from functools import partial
 from pathlib import Path
 
 from mammocad.core.errors import UserError
-from mammocad.core.model import ModelName
 from mammocad.core.progress import Progress
 from mammocad.core.records import Case, Outcome
 from mammocad.core.storage import file_digest, read_json, write_json
@@ -20,7 +19,7 @@ from mammocad.pipeline.inputs import Inputs, load_inputs
 from mammocad.pipeline.study import LEFT_OUT, Study
 
 
-def run(study: Study, model: ModelName, progress: Progress, confirm: Callable[[], None] = lambda: None) -> list[str]:
+def run(study: Study, model: str, progress: Progress, confirm: Callable[[], None] = lambda: None) -> list[str]:
     """The model's folder is put together in the scratch folder, and appears only when it is whole.
 
     `confirm` is called just before that. If it raises, the finished fits stay for the next run.
@@ -49,16 +48,16 @@ def run(study: Study, model: ModelName, progress: Progress, confirm: Callable[[]
 
 def _fit_share(study: Study, inputs: Inputs, scratch: Path, progress: Progress, share: slice) -> None:
     if not inputs.why_untrainable:
-        tuned = _tuned(study, inputs.family.name)
-        fit_share(inputs.family, inputs.samples, inputs.parts, tuned.best, scratch, progress, share)
+        tuned = _tuned(study, inputs.spec.name)
+        fit_share(inputs.spec, inputs.samples, inputs.parts, tuned.best, scratch, progress, share)
 
 
 def _train(study: Study, inputs: Inputs, scratch: Path, folder: Path, progress: Progress) -> list[str]:
-    family = inputs.family
-    tuned = _tuned(study, family.name)
-    result = cross_validate(family, inputs.samples, inputs.parts, tuned.best, scratch, progress)
+    spec = inputs.spec
+    tuned = _tuned(study, spec.name)
+    result = cross_validate(spec, inputs.samples, inputs.parts, tuned.best, scratch, progress)
     card = ModelCard(
-        model=family.name,
+        model=spec.name,
         settings=result.settings,
         prepare=study.params.prepare,
         datasets=inputs.split.datasets,
@@ -66,6 +65,7 @@ def _train(study: Study, inputs: Inputs, scratch: Path, folder: Path, progress: 
         split=inputs.split.description,
         curves=result.curves,
         trials=tuned.trials,
+        family=study.params.family_name(spec.name),
         notes=(*result.notes, *tuned.notes),
     )
     shutil.copytree(result.weights, folder / WEIGHTS)
@@ -75,9 +75,9 @@ def _train(study: Study, inputs: Inputs, scratch: Path, folder: Path, progress: 
     return list(result.notes)
 
 
-def _tuned(study: Study, model: ModelName) -> Tuned:
+def _tuned(study: Study, model: str) -> Tuned:
     """Settings that were tuned under another split have seen this one's test patients."""
-    if not study.params.tune.of(model).trials:
+    if not study.params.search(model).trials:
         return Tuned()
     path = study.tuning_file(model)
     if not path.exists() or (tuned := read_json(path, Tuned)).split != file_digest(study.split_file):

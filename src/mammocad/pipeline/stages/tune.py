@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from mammocad.core.errors import UserError
-from mammocad.core.model import ModelName
 from mammocad.core.progress import Progress
 from mammocad.core.storage import file_digest, write_json
 from mammocad.experiments.card import Trial
@@ -15,8 +14,8 @@ from mammocad.pipeline.study import Study
 STORAGE_VARIABLE = "MAMMOCAD_OPTUNA_STORAGE"
 
 
-def run(study: Study, model: ModelName, progress: Progress) -> list[str]:
-    if not study.params.tune.of(model).trials:
+def run(study: Study, model: str, progress: Progress) -> list[str]:
+    if not study.params.search(model).trials:
         write_json(study.tuning_file(model), Tuned(), Tuned)
         return [f"No search for {model}: tune.{model}.trials is 0"]
     tuned = replace(_search(study, model, progress), split=file_digest(study.split_file))
@@ -26,7 +25,7 @@ def run(study: Study, model: ModelName, progress: Progress) -> list[str]:
     return [*tuned.notes, *([f"{len(tuned.trials)} trials of {model}: {verdict}"] if tuned.trials else [])]
 
 
-def _search(study: Study, model: ModelName, progress: Progress) -> Tuned:
+def _search(study: Study, model: str, progress: Progress) -> Tuned:
     from optuna.exceptions import StorageInternalError
     from sqlalchemy import URL
     from sqlalchemy.exc import SQLAlchemyError
@@ -48,7 +47,7 @@ def _search(study: Study, model: ModelName, progress: Progress) -> Tuned:
     shared, local = os.environ.get(STORAGE_VARIABLE), scratch / "optuna.db"
     storage = shared or URL.create("sqlite", database=str(local)).render_as_string()
     try:
-        return tune(inputs.family, inputs.samples, inputs.parts, storage, scratch, log, progress)
+        return tune(inputs.spec, inputs.samples, inputs.parts, storage, scratch, log, progress)
     except (SQLAlchemyError, StorageInternalError) as error:
         # The URL is left out of the message, since it may hold a password.
         cause = str(error.__cause__ or error).splitlines()[0]

@@ -1,15 +1,18 @@
 """The code and libraries that a model needs in order to score."""
 
 import ast
+from collections.abc import Mapping
+from dataclasses import dataclass
 from importlib.metadata import version
 from itertools import accumulate
 from pathlib import Path
 
-from mammocad.core.code.fingerprint import PACKAGE, code_fingerprint, source_files
-from mammocad.core.storage import digest
+from mammocad.core.code.fingerprint import PACKAGE, code_fingerprint, source_modules
+from mammocad.models.family import Family, address
 
-ENTRY_POINTS = ("scoring.scorer", "registry.packaging.pyfunc_model")
-FAMILIES = ("cascade", "networks")
+SCORER, SCRIPT = "mammocad.scoring.scorer", "mammocad.registry.packaging.pyfunc_model"
+OUTSIDE = "outside"
+"""The subpackage of a logged model that holds the code of a family from another package."""
 SHARED_LIBRARIES = (
     "imagecodecs",
     "joblib",
@@ -27,47 +30,70 @@ SHARED_LIBRARIES = (
     "scikit-image",
     "scipy",
 )
-NETWORK_LIBRARIES = ("huggingface-hub", "timm", "torch", "torchvision")
 
 
-def scoring_files(model: str) -> list[Path]:
-    """The runtime and the server's script with all that they load, less the other models."""
-    return sorted({*source_files(*ENTRY_POINTS, without=FAMILIES), *source_files(_model_module(model))})
+@dataclass(frozen=True, slots=True)
+class ScoringCode:
+    """The scorer, the server's script and one family's loader, with all that they import."""
+
+    family: Family
+
+    @property
+    def _roots(self) -> tuple[str, ...]:
+        return SCORER, SCRIPT, address(self.family.loader)
+
+    @property
+    def package(self) -> str:
+        """The name it is logged under. A comment, or a function that only training runs, does not change it."""
+        return f"{PACKAGE.name}_{code_fingerprint(*self._roots)[:16]}"
+
+    @property
+    def loader(self) -> str:
+        """The loader's address within that package."""
+        return _inside(address(self.family.loader))
+
+    @property
+    def requirements(self) -> list[str]:
+        """Pinned to what is installed, less build labels such as "+cpu", which no ordinary index has."""
+        libraries = sorted({*SHARED_LIBRARIES, *self.family.requirements})
+        return [f"{library}=={version(library).partition('+')[0]}" for library in libraries]
+
+    def copy_to(self, folder: Path) -> Path:
+        """Write the package into `folder`, and return the server's script."""
+        modules, root = source_modules(*self._roots), folder / self.package
+        tops = {name.partition(".")[0] for name in modules} - {PACKAGE.name}
+        names = {PACKAGE.name: self.package} | {top: f"{self.package}.{_inside(top)}" for top in tops}
+        for name, file in modules.items():
+            path = root if name == PACKAGE.name else root.joinpath(*_inside(name).split("."))
+            copy_renamed(file, path / file.name if file.name == "__init__.py" else path.with_suffix(".py"), names)
+        return root.joinpath(*_inside(SCRIPT).split(".")).with_suffix(".py")
 
 
-def scoring_fingerprint(model: str) -> str:
-    """A hash of what those files do when they score. A comment, or a function that only training runs, leaves it."""
-    return digest(code_fingerprint(*ENTRY_POINTS, without=FAMILIES), code_fingerprint(_model_module(model)))
+def _inside(name: str) -> str:
+    own = f"{PACKAGE.name}."
+    return name.removeprefix(own) if name.startswith(own) else f"{OUTSIDE}.{name}"
 
 
-def _model_module(model: str) -> str:
-    return "models.cascade.model" if model == "cascade" else f"networks.{model}.model"
-
-
-def copy_renamed(source: Path, target: Path, package: str) -> None:
-    """Copy a module so that it imports from `package` in place of mammocad. All else stays, byte for byte."""
-    code, old, new = source.read_bytes(), PACKAGE.name.encode(), package.encode()
+def copy_renamed(source: Path, target: Path, names: Mapping[str, str]) -> None:
+    """Copy a module so that it imports each top-level package of `names` by its new name. All else stays as it is."""
+    code = source.read_bytes()
     line_starts = [0, *accumulate(map(len, code.splitlines(keepends=True)))]
     edits = []
     for node in ast.walk(ast.parse(code)):
-        if isinstance(node, ast.ImportFrom) and not node.level and _is_own(node.module or ""):
-            edits.append((code.index(old, line_starts[node.lineno - 1] + node.col_offset), new))
+        if isinstance(node, ast.ImportFrom) and not node.level and (old := _top(node.module)) in names:
+            start = code.index(old.encode(), line_starts[node.lineno - 1] + node.col_offset + len("from"))
+            edits.append((start, old, names[old]))
         elif isinstance(node, ast.Import):
-            for alias in (alias for alias in node.names if _is_own(alias.name)):
-                # `import mammocad.x` binds the name mammocad, which the rest of the module goes on using.
-                text = new if alias.asname else b"%s as %s, %s" % (new, old, new)
-                edits.append((line_starts[alias.lineno - 1] + alias.col_offset, text))
-    for start, text in sorted(edits, reverse=True):
-        code = code[:start] + text + code[start + len(old) :]
+            for alias in node.names:
+                if (old := _top(alias.name)) in names:
+                    # `import mammocad.x` binds the name mammocad, which the rest of the module goes on using.
+                    new = names[old] if alias.asname else f"{names[old]} as {old}, {names[old]}"
+                    edits.append((line_starts[alias.lineno - 1] + alias.col_offset, old, new))
+    for start, old, new in sorted(edits, reverse=True):
+        code = code[:start] + new.encode() + code[start + len(old.encode()) :]
     target.parent.mkdir(parents=True, exist_ok=True)
     target.write_bytes(code)
 
 
-def _is_own(module: str) -> bool:
-    return module.partition(".")[0] == PACKAGE.name
-
-
-def requirements(model: str) -> list[str]:
-    """Pinned to what is installed, less build labels such as "+cpu", which no ordinary index has."""
-    libraries = SHARED_LIBRARIES if model == "cascade" else SHARED_LIBRARIES + NETWORK_LIBRARIES
-    return [f"{library}=={version(library).partition('+')[0]}" for library in libraries]
+def _top(module: str | None) -> str:
+    return (module or "").partition(".")[0]

@@ -7,28 +7,26 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from mammocad.core.code.fingerprint import PACKAGE
 from mammocad.core.records import Case, Outcome
 from mammocad.core.storage import digest, file_digest, write_json
 from mammocad.core.tables import read_records, write_records
 from mammocad.experiments.card import OUTCOMES, TRAINING_CASES, WEIGHTS, ModelCard
 from mammocad.metrics.calibration import Calibration
-from mammocad.scoring.bundle import BUNDLE, CALIBRATION, FORMAT_VERSION, MANIFEST, ROSTER, Manifest
-from mammocad.registry.packaging.code import copy_renamed, requirements, scoring_files
-from mammocad.scoring.roster import Roster
+from mammocad.models.table import load_family
+from mammocad.registry.packaging.code import ScoringCode
 from mammocad.registry.packaging.signature import signature
 from mammocad.registry.tracking import Metrics
-
-SCRIPT = Path(__file__).with_name("pyfunc_model.py")
+from mammocad.scoring.bundle import BUNDLE, CALIBRATION, FORMAT_VERSION, MANIFEST, ROSTER, Manifest
+from mammocad.scoring.roster import Roster
 
 
 def describe(model_folder: Path, card: ModelCard, metrics: Metrics, calibration: Calibration) -> Manifest:
     """The content hash covers what decides answers and verdicts, and nothing that varies between equal runs."""
-    code = _code_files(card.model)
-    code_hash = digest(*(path.relative_to(PACKAGE).as_posix() for path in code), *map(file_digest, code))
+    family = card.family or card.model
+    code = ScoringCode(load_family(family))
     weights = sorted(path for path in (model_folder / WEIGHTS).rglob("*") if path.is_file())
     content_hash = digest(
-        code_hash,
+        code.package,
         card.prepare.model_dump_json(),
         TypeAdapter(Calibration).dump_json(calibration).decode(),
         *(file_digest(path) for path in [*weights, model_folder / OUTCOMES, model_folder / TRAINING_CASES]),
@@ -37,7 +35,10 @@ def describe(model_folder: Path, card: ModelCard, metrics: Metrics, calibration:
         format_version=FORMAT_VERSION,
         model=card.model,
         content_hash=content_hash,
-        package=f"{PACKAGE.name}_{code_hash[:16]}",
+        package=code.package,
+        family=family,
+        loader=code.loader,
+        uses_all_cores=code.family.uses_all_cores,
         synthetic=card.synthetic,
         datasets=card.datasets,
         prepare=card.prepare.model_dump(mode="json"),
@@ -58,22 +59,18 @@ def save_pyfunc(model_folder: Path, manifest: Manifest, calibration: Calibration
     write_json(bundle / ROSTER, roster, Roster)
     write_json(bundle / CALIBRATION, calibration, Calibration)
     write_json(bundle / MANIFEST, manifest, Manifest)
-    for path in _code_files(manifest.model):
-        copy_renamed(path, package / path.relative_to(PACKAGE), manifest.package)
+    code = ScoringCode(load_family(manifest.family))
+    script = code.copy_to(scratch)
     # An example would be a whole mammogram, and MLflow would score it at every registration.
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", message=".*An input example was not provided")
         mlflow.pyfunc.save_model(
             str(saved),
-            python_model=str(package / SCRIPT.relative_to(PACKAGE)),
+            python_model=str(script),
             artifacts={BUNDLE: bundle.as_uri()},
             code_paths=[str(package)],
             signature=signature(),
-            pip_requirements=requirements(manifest.model),
+            pip_requirements=code.requirements,
             metadata={"format_version": manifest.format_version, "synthetic": manifest.synthetic},
         )
     return saved
-
-
-def _code_files(model: str) -> list[Path]:
-    return [*scoring_files(model), SCRIPT]

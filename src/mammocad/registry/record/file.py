@@ -19,7 +19,7 @@ from mammocad.registry.store import CHAMPION
 from mammocad.registry.tables import REGISTRY
 
 Kind = Literal["version", "champion", "alias", "verdict", "metrics", "deleted"]
-KEPT_TAGS = ("model", "datasets", "synthetic", "commit", "data_hash", CONTENT_TAG)
+KEPT_TAGS = ("model", "family", "datasets", "synthetic", "commit", "data_hash", CONTENT_TAG)
 """Tags that people add in MLflow could say anything, and stay out of git."""
 CONFLICT_MARKS = (b"<<<<<<<", b"|||||||", b"=======", b">>>>>>>")
 

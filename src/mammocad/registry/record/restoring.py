@@ -6,13 +6,13 @@ from dataclasses import replace
 
 from mammocad.core.errors import UserError
 from mammocad.core.storage import atomic
-from mammocad.scoring.bundle import MANIFEST, SYNTHETIC_WARNING, LoggedModel
 from mammocad.registry.catalogue import DISCLAIMER, add_history, create_entry, headlines
 from mammocad.registry.downloads import holds_model, local_folder
 from mammocad.registry.entry import ID_TAG, Entry, Version
 from mammocad.registry.record.file import Record
 from mammocad.registry.store import CHAMPION, Store, registered_name
 from mammocad.registry.tracking import COMMIT_TAG, MODELS, Metrics, Run, logged_run
+from mammocad.scoring.bundle import MANIFEST, SYNTHETIC_WARNING, LoggedModel
 
 
 def restore(store: Store, record: Record, before: Entry | None) -> None:
@@ -29,7 +29,8 @@ def restore(store: Store, record: Record, before: Entry | None) -> None:
     versions = {number: _placed(store, record, row, known.get(row.id)) for number, row in entry.versions.items()}
     if before is not None:
         client.delete_registered_model(name)
-    empty = create_entry(store, record.model)
+    family = next((row.tags["family"] for row in versions.values() if "family" in row.tags), record.model)
+    empty = create_entry(store, record.model, family)
     for number in range(1, max(record.numbers.values()) + 1):
         if row := versions.get(number):
             client.create_model_version(name, row.source, row.run_id, row.tags, description=row.description)

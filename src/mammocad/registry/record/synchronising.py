@@ -11,10 +11,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from mammocad.core.errors import UserError
-from mammocad.core.model import MODEL_NAMES
+from mammocad.models.table import is_family
 from mammocad.registry.catalogue import add_history, read_entry
 from mammocad.registry.downloads import fetch, holds_model, local_folder
 from mammocad.registry.entry import CONTENT_TAG, Entry
+from mammocad.registry.names import registered_models
 from mammocad.registry.record.file import Record
 from mammocad.registry.record.restoring import restore
 from mammocad.registry.record.sharing import copy_model, last_apply, pointer_of, share, travels
@@ -25,7 +26,7 @@ from mammocad.registry.tables import RECORD_TAG, record_hashes
 def restore_registry(root: Path) -> None:
     """Bring the study's mlflow.db into step with its record, so that `mlflow` commands see the right champions."""
     store = open_store(root)
-    for model in MODEL_NAMES:
+    for model in () if store.is_shared else registered_models(store):
         synchronise(store, model)
 
 
@@ -42,21 +43,24 @@ def synchronise(store: Store, model: str) -> None:
 
 def current_entries(store: Store, model: str | None) -> list[Entry]:
     """`read_entries`, after bringing MLflow into step."""
-    for name in _names(model):
+    for name in _names(store, model):
         synchronise(store, name)
     return read_entries(store, model)
 
 
-def _names(model: str | None) -> Sequence[str]:
-    if model is not None and model.removeprefix(registered_name("")) not in MODEL_NAMES:
-        raise UserError(f"{model}: no such model; choose from {', '.join(MODEL_NAMES)}")
-    return MODEL_NAMES if model is None else [model.removeprefix(registered_name(""))]
+def _names(store: Store, model: str | None) -> Sequence[str]:
+    registered = registered_models(store)
+    if model is None:
+        return registered
+    if (name := model.removeprefix(registered_name(""))) not in registered and not is_family(name):
+        raise UserError(f"{model}: no such model; those registered are: {', '.join(registered) or 'none'}")
+    return [name]
 
 
 def read_entries(store: Store, model: str | None) -> list[Entry]:
     """The model named, or else every registered one."""
     entries = []
-    for name in _names(model):
+    for name in _names(store, model):
         record = Record.read(store.study, name)
         entry = record.entry if _record_leads(store, record) else read_entry(store, name)
         if entry and entry.versions:

@@ -1,17 +1,16 @@
 """The look that all figures share."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import cycle
 
 import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from mammocad.core.model import ModelName
-
-COLOURS: dict[ModelName, str] = {"cascade": "#d55e00", "curriculum": "#009e73", "dense": "#0072b2"}
+PALETTE = ("#d55e00", "#009e73", "#0072b2", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 """From Okabe and Ito's palette, which colour-blind readers can tell apart."""
 DPI = 130
 STYLE = {
@@ -27,6 +26,11 @@ STYLE = {
     "legend.edgecolor": "none",
     "text.parse_math": False,
 }
+
+
+def model_colours(models: Iterable[str]) -> dict[str, str]:
+    """By name, so that a model has one colour throughout a report."""
+    return dict(zip(sorted(models), cycle(PALETTE)))
 
 
 @dataclass(frozen=True, slots=True)

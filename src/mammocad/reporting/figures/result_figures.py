@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 from mammocad.core.records import FINDING_KINDS, DatasetInfo, FindingKind
 from mammocad.metrics.bands import FPI_GRID
 from mammocad.metrics.summary import FPIS
-from mammocad.reporting.figures.canvas import COLOURS, canvas
 from mammocad.reporting.evaluation import Result
+from mammocad.reporting.figures.canvas import canvas, model_colours
 
 CASCADE_PAPER = {0.1: 0.35, 0.5: 0.69, 1.0: 0.82}
 """TPR by FPI on INbreast as published, by the paper's own count."""
@@ -33,9 +33,10 @@ def results_figure(dataset: DatasetInfo, results: Sequence[Result]) -> bytes:
 
 
 def _draw_bands(axes: Axes, results: Sequence[Result], curve: str, metric: str, metric_label: str) -> None:
+    colours = model_colours(result.model for result in results)
     for result in results:
         if band := result.bands.get(curve):
-            colour, label = COLOURS[result.model], f"{result.model}, {metric_label} {result.metrics[metric]:.2f}"
+            colour, label = colours[result.model], f"{result.model}, {metric_label} {result.metrics[metric]:.2f}"
             axes.fill_between(band.limits, band.low, band.high, step="post", color=colour, alpha=0.13, linewidth=0)
             axes.step(band.limits, band.rates, where="post", color=colour, label=label)
 
@@ -69,9 +70,10 @@ def _draw_froc(axes: Axes, results: Sequence[Result], kind: FindingKind) -> None
 
 def _draw_calibration(axes: Axes, results: Sequence[Result]) -> None:
     _draw_diagonal(axes)
+    colours = model_colours(result.model for result in results)
     for result in results:
         bins = result.reliability
         label = f"{result.model}, Brier {bins.brier:.3f}"
-        axes.plot(bins.predicted, bins.observed, "o-", markersize=4, color=COLOURS[result.model], label=label)
+        axes.plot(bins.predicted, bins.observed, "o-", markersize=4, color=colours[result.model], label=label)
     axes.set(title="Calibration, images", xlabel="Calibrated score (cross-fitted)", ylabel="Share positive")
     axes.legend(loc="best")

@@ -9,9 +9,10 @@ from matplotlib.ticker import MaxNLocator
 from mammocad.core.grouping import grouped
 from mammocad.core.model import CurvePoint
 from mammocad.experiments.card import ModelCard
-from mammocad.reporting.figures.canvas import COLOURS, canvas
+from mammocad.reporting.figures.canvas import canvas
 
 REFIT = "refit"
+COLOUR = "#0072b2"
 SURVIVORS = {"survivors": "Candidates left", "mass_survivors": "Masses that still have a candidate", "svms": "SVMs"}
 
 Fits = dict[str, list[CurvePoint]]
@@ -45,7 +46,7 @@ def _draw_fits(axes: Axes, card: ModelCard, fits: Fits) -> None:
         axes.plot(
             [point.step for point in points],
             [point.value for point in points],
-            color=COLOURS[card.model],
+            color=COLOUR,
             marker="." if len(points) < 10 else "",
             linewidth=1.8 if fit == REFIT else 0.8,
             alpha=1 if fit == REFIT else 0.4,

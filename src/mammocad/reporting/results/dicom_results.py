@@ -13,11 +13,11 @@ from pydicom.sr.coding import Code
 from mammocad.core.mammogram import Frame
 from mammocad.core.records import FINDING_KINDS, Finding
 from mammocad.core.storage import atomic
-from mammocad.imaging.formats.dicom.header import open_dicom
 from mammocad.imaging.errors import failing_as, naming
-from mammocad.imaging.geometry import rasterise
+from mammocad.imaging.formats.dicom.header import open_dicom
 from mammocad.imaging.formats.quiet import quietly
 from mammocad.imaging.formats.source import Source
+from mammocad.imaging.geometry import rasterise
 from mammocad.reporting.results.dicom_source import reference_to
 
 PRODUCT = "mammocad"

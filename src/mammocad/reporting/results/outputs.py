@@ -12,10 +12,10 @@ from mammocad.core.errors import UserError
 from mammocad.core.progress import Progress, silent
 from mammocad.core.records import Finding
 from mammocad.core.storage import atomic
-from mammocad.scoring.batch import in_parallel
-from mammocad.scoring.bundle import Answer, Runtime
 from mammocad.reporting.results.out_of_git import keep_out_of_git
 from mammocad.reporting.results.score_tables import TABLES, check_tables_are_ours, write_score_tables
+from mammocad.scoring.batch import in_parallel
+from mammocad.scoring.bundle import Answer, Runtime
 
 OVERLAY, HEAT_MAP = ".overlay.png", ".heat.png"
 ENDINGS = (OVERLAY, HEAT_MAP, ".seg.dcm", ".sr.dcm")

@@ -6,8 +6,8 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 
 from mammocad.core.arrays import Floats, Mask
-from mammocad.training.settings import ClusterSettings
 from mammocad.training.inputs import DETAIL_UNIT
+from mammocad.training.settings import ClusterSettings
 
 
 def draw_clusters(

@@ -11,16 +11,16 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from mammocad.core.errors import UserError
 from mammocad.core.code.fingerprint import code_fingerprint
+from mammocad.core.errors import UserError
 from mammocad.core.mammogram import Mammogram, Sample
 from mammocad.core.parallel import parallel_map
 from mammocad.core.progress import Progress, silent
 from mammocad.core.records import FINDING_KINDS
-from mammocad.training.settings import PatchSettings
 from mammocad.core.storage import atomic, digest, file_digest
 from mammocad.imaging.geometry import rasterise, resample
 from mammocad.training.patches.labels import SEEN_BY, is_malignant, is_target
+from mammocad.training.settings import PatchSettings
 
 TABLE = "patches.parquet"
 FAR_MM = 1000.0
@@ -42,7 +42,7 @@ def build_patch_table(
     samples: Sequence[Sample], settings: PatchSettings, folder: Path, progress: Progress = silent
 ) -> None:
     """Write a row for each position, keeping the rows of images that have not changed."""
-    version = digest(settings.model_dump_json(), code_fingerprint("training.patches.table"))
+    version = digest(settings.model_dump_json(), code_fingerprint(__name__))
     wanted = {row_key(sample): sample for sample in samples}
     keys, path = sorted(wanted), folder / TABLE
     kept = _keys(path, version) if path.exists() else set()

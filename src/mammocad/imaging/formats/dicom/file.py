@@ -14,8 +14,8 @@ from pydicom.filereader import read_dataset, read_partial, read_preamble, read_s
 from pydicom.valuerep import ALLOW_BACKSLASH, STR_VR
 
 from mammocad.core.errors import UserError
-from mammocad.imaging.formats.dicom.elements import first_item
 from mammocad.imaging.errors import NotAnImage
+from mammocad.imaging.formats.dicom.elements import first_item
 from mammocad.imaging.limits import MAX_HEADER_ELEMENTS, check_bytes
 
 DEFERRED_BYTES = 2**18

@@ -6,16 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
-from mammocad.models.cascade.candidates.search import Superpixels, find_candidates
-from mammocad.models.cascade.candidates.enhancement import working_breast
 from mammocad.core.arrays import Floats
-from mammocad.core.errors import UserError
 from mammocad.core.code.fingerprint import code_fingerprint
+from mammocad.core.errors import UserError
 from mammocad.core.mammogram import Sample
 from mammocad.core.parallel import parallel_map
 from mammocad.core.progress import Progress, silent
-from mammocad.models.cascade.settings import CandidateSettings
 from mammocad.core.storage import atomic, digest
+from mammocad.models.cascade.candidates.enhancement import working_breast
+from mammocad.models.cascade.candidates.search import Superpixels, find_candidates
+from mammocad.models.cascade.settings import CandidateSettings
 
 
 def build_candidates(
@@ -32,7 +32,7 @@ def build_candidates(
 
 def cache_path(sample: Sample, settings: CandidateSettings, folder: Path) -> Path:
     """Candidates depend on no label or mark, so the name holds none."""
-    return folder / f"{digest(sample.key, settings.model_dump_json(), code_fingerprint('cascade.cache'))}.npz"
+    return folder / f"{digest(sample.key, settings.model_dump_json(), code_fingerprint(__name__))}.npz"
 
 
 def read_features(path: Path) -> Floats:

@@ -7,8 +7,8 @@ import numpy as np
 
 from mammocad.core.arrays import Floats
 from mammocad.core.mammogram import Frame, Mammogram
-from mammocad.models.cascade.settings import CandidateSettings
 from mammocad.imaging.geometry import resample, scaled_frame
+from mammocad.models.cascade.settings import CandidateSettings
 
 COARSEST = 8
 """Sides are padded to a multiple of this, so that the grids of all scales nest."""

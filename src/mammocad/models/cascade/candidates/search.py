@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from mammocad.core.arrays import Floats, Integers, Mask
 from mammocad.models.cascade.candidates.enhancement import Breast, equalise
-from mammocad.models.cascade.features.rings import zone_means
-from mammocad.models.cascade.features.shape import shape_features
 from mammocad.models.cascade.candidates.sifting import sift
 from mammocad.models.cascade.candidates.superpixels import bright_regions, slic
+from mammocad.models.cascade.features.rings import zone_means
+from mammocad.models.cascade.features.shape import shape_features
 from mammocad.models.cascade.features.texture import glcm_features, histogram_features
-from mammocad.core.arrays import Floats, Integers, Mask
 from mammocad.models.cascade.settings import CandidateSettings
 
 DARK = 0.02

@@ -6,16 +6,16 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from mammocad.models.cascade.candidates.search import Superpixels
-from mammocad.models.cascade.features.chan_vese import chan_vese
-from mammocad.models.cascade.candidates.enhancement import Breast
-from mammocad.models.cascade.features.isocontours import isocontour_features
-from mammocad.models.cascade.features.margins import margin_features
 from mammocad.core.arrays import Floats, Integers, Mask
 from mammocad.core.mammogram import Frame
 from mammocad.core.records import Polygon
-from mammocad.models.cascade.settings import CandidateSettings
 from mammocad.imaging.geometry import trace
+from mammocad.models.cascade.candidates.enhancement import Breast
+from mammocad.models.cascade.candidates.search import Superpixels
+from mammocad.models.cascade.features.chan_vese import chan_vese
+from mammocad.models.cascade.features.isocontours import isocontour_features
+from mammocad.models.cascade.features.margins import margin_features
+from mammocad.models.cascade.settings import CandidateSettings
 
 SIDE = 64
 RADIUS = 12

@@ -6,14 +6,14 @@ import sys
 from pathlib import Path
 
 import pytest
+from mammocad.experiments.setup import Family
 from support.networks import cohort, with_truth
 
 from mammocad.core.errors import UserError
 from mammocad.core.settings.base import Section
-from mammocad.experiments.params import Params
 from mammocad.experiments.cohort import REFIT, Part
 from mammocad.experiments.cross_validation import cross_validate
-from mammocad.experiments.setup import Family
+from mammocad.experiments.params import Params
 
 DOCS = Path(__file__).parents[2] / "docs"
 

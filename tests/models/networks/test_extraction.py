@@ -4,7 +4,13 @@ import torch
 from scipy import ndimage
 
 from mammocad.training.devices import best_device
-from mammocad.training.patches.extraction import DeviceExtractor, HostExtractor, InputImage, extract_patch, patch_affines
+from mammocad.training.patches.extraction import (
+    DeviceExtractor,
+    HostExtractor,
+    InputImage,
+    extract_patch,
+    patch_affines,
+)
 from mammocad.training.patches.sampling import Positions, draw_positions, fill_outline
 
 

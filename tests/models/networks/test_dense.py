@@ -11,12 +11,12 @@ from support.networks import disc, sample
 from mammocad.core.errors import UserError
 from mammocad.core.mammogram import Frame
 from mammocad.core.records import Lesion
-from mammocad.models.dense.settings import DenseSettings
-from mammocad.training.backbones import weights_origin
 from mammocad.models.curriculum.network import WideResNet
 from mammocad.models.dense.model import logit_maps
 from mammocad.models.dense.network import DenseNetwork
+from mammocad.models.dense.settings import DenseSettings
 from mammocad.models.dense.targets import NO, UNKNOWN, YES, targets_for
+from mammocad.training.backbones import weights_origin
 from mammocad.training.patches.extraction import InputImage, patch_affines
 from mammocad.training.regions import findings_from
 from mammocad.training.weights import for_scoring

@@ -5,9 +5,9 @@ import pytest
 from support.networks import cohort, sample, with_truth
 
 from mammocad.core.errors import UserError
-from mammocad.training.settings import PatchSettings
-from mammocad.training.patches.table import build_patch_table, read_patch_table
 from mammocad.training.patches.sampling import outline_mm
+from mammocad.training.patches.table import build_patch_table, read_patch_table
+from mammocad.training.settings import PatchSettings
 
 
 def test_positions_lie_on_their_lesion_or_in_the_breast_with_the_right_distances(tmp_path):

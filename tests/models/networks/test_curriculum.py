@@ -10,7 +10,6 @@ from torch import nn
 from torch.utils.flop_counter import FlopCounterMode
 
 from mammocad.core.mammogram import Frame
-from mammocad.models.curriculum.settings import SCALES, CurriculumSettings
 from mammocad.models.curriculum.model import CurriculumModel
 from mammocad.models.curriculum.network import CurriculumNetwork, WideResNet
 from mammocad.models.curriculum.schedule import (
@@ -20,6 +19,7 @@ from mammocad.models.curriculum.schedule import (
     malignancy_patches,
     multiply_adds,
 )
+from mammocad.models.curriculum.settings import SCALES, CurriculumSettings
 from mammocad.models.curriculum.tiling import cell_count, cell_lengths, file_size_mm, resize_range, tile, tile_starts
 from mammocad.training.patches.extraction import InputImage, extract_patch
 

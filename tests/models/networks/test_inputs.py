@@ -6,9 +6,9 @@ import pytest
 import torch
 from support.networks import sample
 
-from mammocad.training.settings import ClusterSettings, InputSettings
-from mammocad.training.patches.clusters import add_spots, draw_clusters
 from mammocad.training.inputs import normalised_input
+from mammocad.training.patches.clusters import add_spots, draw_clusters
+from mammocad.training.settings import ClusterSettings, InputSettings
 
 each_scale = pytest.mark.parametrize(("kind", "pixel_mm"), [("mass", 0.45), ("calcification", 0.2)])
 

@@ -1,0 +1,111 @@
+"""What a model family declares. Nothing else in mammocad knows one family from another."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+from mammocad.core.parallel import worker_count
+from mammocad.core.records import Case
+from mammocad.core.settings.base import Section
+from mammocad.core.settings.tune import SearchSettings
+
+Reference = str | Callable[..., Any]
+"""A top-level function or class, or its address "package.module:name", which is imported only when it is needed."""
+
+
+@dataclass(frozen=True, slots=True)
+class Cache:
+    """Work on prepared images that no split changes, done once in a DVC stage for all the families that name it.
+
+    Attributes
+    ----------
+    name : str
+        Of the stage, of its section in params.yaml, and of its folder under work/.
+    summary : str
+        One sentence for dvc.yaml.
+    settings : type
+        The class of that section.
+    build : Reference
+        Called as `build(samples, settings, folder, progress)`. The folder holds what earlier runs left.
+    """
+
+    name: str
+    summary: str
+    settings: type[Section]
+    build: Reference
+
+
+@dataclass(frozen=True, slots=True)
+class Workspace:
+    """What a trainer is given beside its settings."""
+
+    cache: Path
+    """The folder of the family's cache. Without a cache, this means nothing and `cache_settings` is None."""
+    cache_settings: Any = None
+    checkpoints: Path | None = None
+    """A folder for one fit's state, from which a killed fit may resume. None during a search."""
+
+
+def always_trainable(training_sets: Sequence[Sequence[Case]]) -> str | None:
+    return None
+
+
+def no_pretrained_weights(settings: Any) -> Path | None:
+    return None
+
+
+@dataclass(frozen=True, slots=True)
+class Family:
+    """A kind of model. docs/families.md shows a whole one in one file.
+
+    Attributes
+    ----------
+    summary : str
+        One sentence, for the registry.
+    settings : type
+        The class of the family's section in params.yaml.
+    trainer : Reference
+        `trainer(settings, workspace)` returns a `mammocad.core.model.Trainer`.
+    loader : Reference
+        `loader(folder)` returns the `mammocad.core.model.Model` that was saved there. Its module, and all that it
+        imports from its own package and from mammocad, is logged with each registered model.
+    cache : Cache, optional
+    search : SearchSettings
+        The defaults of `tune.NAME`.
+    refit_keys : frozenset of str, optional
+        If the trainer remembers its fits, the dotted keys whose change needs a new one. Others allow quick trials.
+    requirements : tuple of str
+        The distributions that the loader needs beyond those that read an image.
+    why_untrainable : callable
+        Given each fit's training cases, a sentence that says why the family is left out, or None.
+    pretrained_weights : callable
+        Given the settings, the local file that training starts from, or None. A change to it retrains the model.
+    workers : Reference
+        `workers()` is the number of fits to run at once.
+    uses_all_cores : bool
+        Whether one prediction keeps the machine busy, so that threads should take turns at it.
+    """
+
+    summary: str
+    settings: type[Section]
+    trainer: Reference
+    loader: Reference
+    cache: Cache | None = None
+    search: SearchSettings = field(default_factory=SearchSettings)
+    refit_keys: frozenset[str] | None = None
+    requirements: tuple[str, ...] = ()
+    why_untrainable: Callable[[Sequence[Sequence[Case]]], str | None] = always_trainable
+    pretrained_weights: Callable[[Any], Path | None] = no_pretrained_weights
+    workers: Reference = worker_count
+    uses_all_cores: bool = False
+
+
+def address(reference: Reference) -> str:
+    """The reference as "package.module:name"."""
+    return reference if isinstance(reference, str) else f"{reference.__module__}:{reference.__qualname__}"
+
+
+def resolved(reference: Reference) -> Callable[..., Any]:
+    return resolve_name(reference) if isinstance(reference, str) else reference
