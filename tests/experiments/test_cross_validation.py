@@ -54,10 +54,10 @@ def test_each_fit_takes_the_settings_of_its_own_search(tmp_path):
 def test_an_interrupted_run_resumes_and_ends_like_a_whole_one_in_parallel(tmp_path):
     whole = cross_validate(toy_family(tmp_path / "other", workers=2), SAMPLES, parts(), {}, tmp_path / "whole")
     family = toy_family(tmp_path / "diary")
-    (family.cache / "crash").touch()
+    (family.work / "crash").touch()
     with pytest.raises(KeyboardInterrupt):
         cross_validate(family, SAMPLES, parts(), {}, tmp_path / "scratch")
-    (family.cache / "crash").unlink()
+    (family.work / "crash").unlink()
     resumed = cross_validate(family, SAMPLES, parts(), {}, tmp_path / "scratch")
     assert len(family.seen("fit")) == 6
     assert replace(resumed, weights=None) == replace(whole, weights=None)

@@ -23,7 +23,7 @@ def tuned(family, chosen, folder, samples=SAMPLES, log=lambda trials: None):
 def test_trials_never_see_a_patient_whose_prediction_they_shape(tmp_path, split):
     for part in parts(**split):
         family = toy_family(tmp_path / part.name, trials=2)
-        tuned(family, [part], family.cache)
+        tuned(family, [part], family.work)
         assert set().union(*family.seen()) == {patient for _, patient in part.training}
         assert not part.training & part.test
 
@@ -35,20 +35,20 @@ def test_the_test_patients_labels_cannot_change_their_folds_search(tmp_path):
         for s in SAMPLES
     ]
     first, second = toy_family(tmp_path / "first"), toy_family(tmp_path / "second")
-    assert tuned(first, [fold], first.cache) == tuned(second, [fold], second.cache, flipped)
+    assert tuned(first, [fold], first.work) == tuned(second, [fold], second.work, flipped)
 
 
 def test_each_fold_and_the_refit_get_a_search_whatever_the_workers(tmp_path):
     logged = []
     alone, together = toy_family(tmp_path / "alone"), toy_family(tmp_path / "together", workers=2)
-    result = tuned(alone, parts(folds=2), alone.cache, log=logged.extend)
+    result = tuned(alone, parts(folds=2), alone.work, log=logged.extend)
     assert list(result.best) == ["fold-0", "fold-1", "refit"]
     for name, best in result.best.items():
         values = {trial.value: trial.settings for trial in reversed(result.trials) if trial.search == name}
         assert best == values[max(filter(None, values))] != {}
     assert [trial.settings for trial in result.trials if trial.number == 0] == [{}] * 3
     assert len(logged) == len(result.trials) == 12
-    assert tuned(together, parts(folds=2), together.cache) == result
+    assert tuned(together, parts(folds=2), together.work) == result
 
 
 def test_a_finished_search_is_reused_and_can_be_extended(tmp_path):

@@ -36,7 +36,7 @@ def command(folder, program, *arguments, **variables):
 
 
 def stages_run(log):
-    return set(re.findall(r"Running stage '([\w@]+)'", log))
+    return set(re.findall(r"Running stage '([\w@-]+)'", log))
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class StudyFolder:
         branch = document = yaml.load(self.root / "params.yaml")
         *parents, last = key.split(".")
         for parent in parents:
-            branch = branch[parent]
+            branch = branch.setdefault(parent, {})
         branch[last] = value
         yaml.dump(document, self.root / "params.yaml")
 

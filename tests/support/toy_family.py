@@ -5,14 +5,13 @@ import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
-from mammocad.experiments.setup import Family
-
 from mammocad.core.mammogram import Acquisition, Frame, Sample
 from mammocad.core.model import CurvePoint, Fitted
 from mammocad.core.progress import silent
 from mammocad.core.records import Case, Prediction
 from mammocad.core.storage import digest
 from mammocad.experiments.params import Params
+from mammocad.experiments.spec import ModelSpec
 
 
 def toy_samples(patients=24):
@@ -58,19 +57,19 @@ class ToyTrainer:
 
 
 @dataclass(frozen=True)
-class ToyFamily(Family):
-    """`cache` is the diary's folder."""
+class ToyFamily(ModelSpec):
+    """`work` is the diary's folder."""
 
     worker_count: int = 1
 
     def trainer(self, overrides, checkpoints=None):
-        return ToyTrainer(self.settings(overrides).learning_rate, self.cache)
+        return ToyTrainer(self.settings(overrides).learning_rate, self.work)
 
     def workers(self):
         return self.worker_count
 
     def seen(self, event="*"):
-        return [set(json.loads(path.read_text())) for path in self.cache.glob(f"{event}-*")]
+        return [set(json.loads(path.read_text())) for path in self.work.glob(f"{event}-*")]
 
 
 def toy_family(diary, workers=1, **search):
