@@ -110,9 +110,14 @@ class Case:
         return self.namesake or self.patient_key
 
     @property
+    def exam_key(self) -> tuple[str, str, str]:
+        """Shared by the images of one visit. Where a data set names no exams, a patient has one."""
+        return self.dataset, self.patient, self.exam
+
+    @property
     def breast_key(self) -> tuple[str, str, str, str]:
         """An image of unknown side is a breast of its own."""
-        return self.dataset, self.patient, self.exam, self.laterality or self.image
+        return *self.exam_key, self.laterality or self.image
 
     def is_marked(self, kind: LesionKind) -> bool:
         """Whether every lesion of this kind is located. Only then does the image count in FROC or give negatives."""
@@ -163,3 +168,7 @@ class Outcome:
     pixel_mm: float
     """The spacing of the file's pixels."""
     fold: int = 0
+    breast_score: float | None = None
+    """The model's own score for this image's breast; None from a model that sees one image at a time."""
+    exam_score: float | None = None
+    """Likewise, for its exam."""

@@ -9,12 +9,13 @@ from pathlib import Path
 
 from mammocad.core.mammogram import Sample
 from mammocad.core.model import CurvePoint
-from mammocad.core.progress import Progress, silent, tracked
+from mammocad.core.progress import Progress, silent
 from mammocad.core.records import Case, Outcome
 from mammocad.core.storage import digest, read_json, write_json
 from mammocad.core.tables import read_records, write_records
 from mammocad.experiments.card import OUTCOMES, WEIGHTS
 from mammocad.experiments.cohort import REFIT, Part, samples_hash, select
+from mammocad.experiments.outcomes import predict_samples
 from mammocad.experiments.spec import ModelSpec, Overrides
 from mammocad.experiments.workers import run_jobs
 
@@ -53,10 +54,7 @@ class _Fit:
             checkpoints = self.folder / "checkpoints"
             trainer = self.spec.trainer(self.overrides, checkpoints)
             fitted = trainer.fit(self.training, self.spec.params.seed, progress)
-            outcomes = [
-                Outcome(sample.case, trainer.predict(fitted.model, sample), sample.acquisition.pixel_mm)
-                for sample in tracked(self.test, "predicting", len(self.test), progress)
-            ]
+            outcomes = predict_samples(trainer, fitted.model, self.test, progress)
             write_records(self.folder / OUTCOMES, outcomes, Outcome)
             (self.folder / WEIGHTS).mkdir(exist_ok=True)
             fitted.model.save(self.folder / WEIGHTS)

@@ -11,6 +11,7 @@ from mammocad.core.settings.evaluate import EvaluateSettings
 from mammocad.core.settings.split import SplitSettings
 from mammocad.datasets.splits import make_folds
 from mammocad.experiments.cohort import Part, select
+from mammocad.experiments.outcomes import predict_samples
 from mammocad.experiments.spec import ModelSpec, Overrides
 from mammocad.metrics.summary import point_metrics
 
@@ -51,5 +52,5 @@ class Objective:
         outcomes: list[Outcome] = []
         for fit, judged in self.folds:
             model = trainer.fit(fit, params.seed, self.progress).model
-            outcomes += [Outcome(s.case, trainer.predict(model, s), s.acquisition.pixel_mm) for s in judged]
+            outcomes += predict_samples(trainer, model, judged)
             yield point_metrics(outcomes, counting).get(params.search(self.spec.name).metric)

@@ -1,10 +1,10 @@
 """Outcomes as the arrays that curves are made from."""
 
 from collections.abc import Callable, Iterable, Sequence
-from statistics import fmean
 
 import numpy as np
 
+from mammocad.core.exam import fuse_views
 from mammocad.core.grouping import grouped
 from mammocad.core.records import FINDING_KINDS, Case, FindingKind, Outcome
 from mammocad.metrics.curves import Curve, Ranking
@@ -24,6 +24,13 @@ def counted_kinds(outcomes: Iterable[Outcome]) -> list[FindingKind]:
     """Calcifications count for a model that ever reports one. Masses always do: finding none scores 0."""
     reported = {finding.kind for outcome in outcomes for finding in outcome.prediction.findings}
     return [kind for kind in FINDING_KINDS if kind == "mass" or kind in reported]
+
+
+def breast_score(views: Sequence[Outcome]) -> float:
+    """The model's own score for the breast that these outcomes show, else the default fusion of their scores."""
+    # Views that were predicted on different occasions, as when the gate adds one, can hold different scores.
+    own = {view.breast_score for view in views if view.breast_score is not None}
+    return fuse_views(own or [view.prediction.score for view in views])
 
 
 class Cohort:
@@ -49,15 +56,16 @@ class Cohort:
         return self._matches[kind]
 
     def image_roc(self, counts: Callable[[Outcome], bool] = lambda _: True) -> Curve:
-        return self._roc([outcome] for outcome in self.outcomes if counts(outcome))
+        """Over the images that `counts` chooses."""
+        return self._roc(([outcome], outcome.prediction.score) for outcome in self.outcomes if counts(outcome))
 
     def breast_roc(self) -> Curve:
-        return self._roc(self.breasts)
+        """A breast is positive if any of its views is, and is scored by `breast_score`."""
+        return self._roc((views, breast_score(views)) for views in self.breasts)
 
-    def _roc(self, groups: Iterable[Sequence[Outcome]]) -> Curve:
+    def _roc(self, groups: Iterable[tuple[Sequence[Outcome], float]]) -> Curve:
         scored: dict[bool, list[tuple[float, int]]] = {True: [], False: []}
-        for views in groups:
-            score = fmean([view.prediction.score for view in views])
+        for views, score in groups:
             scored[any(view.case.malignant for view in views)].append((score, self.patient(views[0])))
         return Curve.roc(Ranking.of(scored[True]), Ranking.of(scored[False]))
 
