@@ -51,6 +51,7 @@ stages:
       desc: Let a variant use its family's cache.
       cmd: cp work/cache-keys/${item.family}.txt work/cache-keys/${key}.txt
       deps:
+        - work/code/prepare.txt  # so that the first stage has checked the family's name
         - work/cache-keys/${item.family}.txt
       outs:
         - work/cache-keys/${key}.txt

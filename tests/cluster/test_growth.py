@@ -28,8 +28,8 @@ def test_adding_ten_images_reprocesses_ten(phantom_study, tmp_path, monkeypatch)
             store.commit(source, stage)
         cases = import_dataset(source.root, data).dataset.cases
         samples = prepare_samples(cases, data, tmp_path / "prepared", params.prepare, count)
-        build_candidates(samples, params.candidates, tmp_path / "candidates", count)
-        build_patch_table(samples, params.patches, tmp_path / "patches", count)
+        build_candidates(samples, params.section("candidates"), tmp_path / "candidates", count)
+        build_patch_table(samples, params.section("patches"), tmp_path / "patches", count)
 
     assert len(samples) == 14
     assert list(work.values()) == [10, 10, 10, 10]

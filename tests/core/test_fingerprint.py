@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from mammocad.core.code.fingerprint import PACKAGE, code_fingerprint, source_files
+from mammocad.core.code.fingerprint import PACKAGE, code_fingerprint, source_modules
 
 FILES = {
     "__init__.py": "from .parts import exported\nimport os\nos.environ['OUTSIDE'] = '1'\n",
@@ -123,8 +123,8 @@ def test_a_change_to_wording_or_to_unused_code_does_not(outside, name, old, new)
 def test_files_are_found_in_both_packages_without_importing_any(outside):
     own = {outside / name for name in FILES} - {outside / "typed.py"}
     borrowed = {PACKAGE / name for name in ("__init__.py", "core/__init__.py", "core/records.py")}
-    assert own | borrowed <= set(source_files("outside.model")) and "outside" not in sys.modules
-    assert outside / "typed.py" not in source_files("outside.model")
+    assert own | borrowed <= set(source_modules("outside.model").values()) and "outside" not in sys.modules
+    assert outside / "typed.py" not in source_modules("outside.model").values()
 
 
 def test_the_hash_is_the_same_on_every_version_of_python(outside):
@@ -133,7 +133,7 @@ def test_the_hash_is_the_same_on_every_version_of_python(outside):
     assert fingerprint() == "91a0252eca203eec3ed757167c2dcc18"
 
 
-def test_names_within_mammocad_equal_full_names_and_a_misspelt_one_is_an_error():
-    assert fingerprint("core.records") == fingerprint("mammocad.core.records") != fingerprint("core.records:Finding")
+def test_one_definition_is_less_than_its_module_and_a_misspelt_module_is_an_error():
+    assert fingerprint("mammocad.core.records") != fingerprint("mammocad.core.records:Finding")
     with pytest.raises(ModuleNotFoundError, match="recrods"):
-        fingerprint("core.recrods")
+        fingerprint("mammocad.core.recrods")

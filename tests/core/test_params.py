@@ -1,7 +1,10 @@
 import pytest
+from ruamel.yaml import YAML
+from support.studies import REPOSITORY, meaning
 
 from mammocad.core.errors import UserError
-from mammocad.experiments.params import Params, load_params, overridden
+from mammocad.core.settings.editing import by_dotted_key, overridden, value_at
+from mammocad.experiments.params import Params, load_params
 
 
 def load(tmp_path, content):
@@ -23,7 +26,7 @@ def load(tmp_path, content):
         ("split:\n\tfolds: 3", "line 2: "),
         ("seed: !!python/object/apply:os.getpid []", "line 1: "),
         (b"# caf\xe9\nseed: 1", "unacceptable character"),
-        ("models: [Cascade]", "models.0: .*'cascade', 'curriculum' or 'dense'"),
+        ("models: [Cascade]", "models: 'Cascade' .*cascade, curriculum, dense"),
         ("models: [dense, dense]", "listed twice"),
         ("models: []", "models: "),
         ("format: 99", "formats up to 1, not 99; upgrade"),
@@ -52,9 +55,20 @@ def test_an_empty_file_means_the_defaults(tmp_path):
 
 
 def test_an_override_reaches_nested_settings_and_list_items():
-    changed = overridden(Params(), {"cascade.last.c": 2.5, "candidates.ring_mm.1": 2})
-    assert (changed.cascade.last.c, changed.candidates.ring_mm[1]) == (2.5, 2)
-    assert changed.cascade.first == Params().cascade.first
+    cascade, candidates = map(Params().section, ("cascade", "candidates"))
+    changed = overridden(cascade, {"last.c": 2.5})
+    assert (changed.last.c, overridden(candidates, {"ring_mm.1": 2}).ring_mm[1]) == (2.5, 2)
+    assert changed.first == cascade.first
+
+
+def test_a_file_that_spells_out_every_setting_of_format_1_keeps_its_meaning():
+    path = REPOSITORY / "tests/pipeline/stored/params-format-1.yaml"
+    written = by_dotted_key(YAML(typ="safe").load(path))
+    read, defaults = meaning(load_params(path)), meaning(Params())
+    for key, value in written.items():
+        if ".space." not in key:
+            assert value_at(read, key) == value, key
+    assert read == defaults
 
 
 def test_a_range_with_whole_ends_is_whole_only_for_a_whole_setting(tmp_path):

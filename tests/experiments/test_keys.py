@@ -3,7 +3,6 @@
 import hashlib
 from dataclasses import replace
 
-from mammocad.experiments.setup import external_inputs_digest
 from support.toy_family import toy_family, toy_samples
 
 from mammocad.core.records import Lesion
@@ -11,17 +10,18 @@ from mammocad.core.settings.split import SplitSettings
 from mammocad.datasets.splits import make_folds
 from mammocad.experiments.cohort import parts_of
 from mammocad.experiments.cross_validation import cross_validate
-from mammocad.experiments.params import Params, overridden
+from mammocad.experiments.params import Params
+from mammocad.experiments.spec import ModelSpec
 from mammocad.experiments.tuning import tune
 
 
 def test_the_digest_of_external_inputs_follows_the_weights_that_a_study_uses(tmp_path):
     dense = {"weights": str(tmp_path)}
     search = {"trials": 2, "space": {"weights": {"choices": ["none", str(tmp_path)]}}}
-    studies = [{"dense": dense}, {"tune": {"dense": search}}, {"dense": dense, "models": ["cascade"]}, {}]
+    studies = [{"dense": dense}, {"tune": {"dense": search}}, {"variants": {"own": {"family": "dense", **dense}}}, {}]
 
     def digests(model="dense"):
-        return [external_inputs_digest(model, Params.model_validate(study)) for study in studies]
+        return [ModelSpec(model, Params.model_validate(study), tmp_path).weights_digest() for study in studies]
 
     seen = [digests()]
     for content in (b"first", b"second"):
@@ -33,7 +33,7 @@ def test_the_digest_of_external_inputs_follows_the_weights_that_a_study_uses(tmp
 
 def test_other_weights_or_other_truth_repeat_fits_and_searches(tmp_path):
     family = toy_family(tmp_path / "diary", trials=1)
-    family = replace(family, params=overridden(family.params, {"dense.weights": str(tmp_path)}))
+    family = replace(family, params=Params(tune=family.params.tune, dense={"weights": str(tmp_path)}))
     samples, weights = toy_samples(), tmp_path / "model.safetensors"
     parts = parts_of(make_folds([sample.case for sample in samples], SplitSettings(method="holdout")))
 

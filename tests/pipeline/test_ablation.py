@@ -1,6 +1,11 @@
 import timm
 from safetensors.torch import save_file
 
+from mammocad.core.records import Outcome
+from mammocad.core.settings.evaluate import EvaluateSettings
+from mammocad.core.tables import read_records
+from mammocad.experiments.card import OUTCOMES
+from mammocad.metrics.summary import point_metrics
 from mammocad.models.curriculum.inception import BACKBONE
 
 
@@ -23,4 +28,10 @@ def test_the_ablation_gives_the_papers_five_rows(study_copy, tmp_path, one_worke
         ["InceptionV3", "ImageNet", "flips"],
         ["InceptionV3", "none", "flips"],
     ]
-    assert all(0 <= float(row[3].split()[0]) <= 1 for row in rows)
+    scores = set()
+    for number, row in enumerate(rows):
+        (path,) = study_copy.root.glob(f"work/scratch/ablation-{number}/*/{OUTCOMES}")
+        outcomes = read_records(path, Outcome)
+        assert row[3].split()[0] == f"{point_metrics(outcomes, EvaluateSettings())['breast_auc']:.2f}"
+        scores.add(tuple(outcome.prediction.score for outcome in outcomes))
+    assert len(scores) == 5, "two rows trained the same model"

@@ -1,18 +1,24 @@
+from types import SimpleNamespace
+
 import pytest
 from support.package_copy import break_definition, package_copy, reword, rewrite
 
 from mammocad.core.code.fingerprint import code_fingerprint
-from mammocad.pipeline.stages.fingerprint import stage_fingerprints
-from mammocad.registry.packaging.code import scoring_fingerprint
+from mammocad.experiments.params import Params
+from mammocad.models.table import load_family
+from mammocad.pipeline.stages.fingerprint import fingerprinted_stages, stage_code
+from mammocad.registry.packaging.code import ScoringCode
 
-CASCADE, CURRICULUM, DENSE = ({f"tune-{model}", f"train-{model}"} for model in ("cascade", "curriculum", "dense"))
+CASCADE, CURRICULUM, DENSE = ({f"tune@{model}", f"train@{model}"} for model in ("cascade", "curriculum", "dense"))
 FITS = CASCADE | CURRICULUM | DENSE
 
 
 def hashes():
     """The stages', the one that each prepared image is kept under, and a registered model's."""
-    others = {"images": code_fingerprint("imaging.store:_prepare"), "logged": scoring_fingerprint("cascade")}
-    return stage_fingerprints() | others
+    study = SimpleNamespace(params=Params(), work=None)
+    images, logged = code_fingerprint("mammocad.imaging.store:_prepare"), ScoringCode(load_family("cascade")).package
+    stages = {stage: stage_code(study, stage) for stage in fingerprinted_stages(study.params)}
+    return stages | {"images": images, "logged": logged}
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +58,7 @@ def test_comments_docstrings_layout_and_import_order_change_nothing_anywhere(cha
         ("models/dense/training.py", "DenseTrainer", DENSE),
         ("training/devices.py", "best_device", CURRICULUM | DENSE),
         ("experiments/search.py", "run_search", {name for name in FITS if "tune" in name}),
-        ("experiments/params.py", "overridden", FITS),
+        ("core/settings/editing.py", "overridden", FITS),
         ("models/cascade/settings.py", "CascadeSettings", {"logged"} | CASCADE),
         ("models/dense/settings.py", "DenseSettings", DENSE),
         ("core/settings/gate.py", "GateSettings", set()),

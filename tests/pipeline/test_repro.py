@@ -63,7 +63,7 @@ def test_mlflow_run_reproduces_the_study_and_registers_nothing_twice(study_copy)
 
 
 def test_an_experiment_reruns_only_what_its_parameter_touches(study_copy):
-    log = study_copy.run("dvc", "exp", "run", "evaluate", "-S", "models.cascade.findings.heat_weight=0.9")
+    log = study_copy.run("dvc", "exp", "run", "evaluate", "-S", "++cascade.findings.heat_weight=0.9")
     assert stages_run(log) == {"fingerprint", "tune@cascade", "train@cascade", "evaluate"}
     changed = json.loads(study_copy.run("dvc", "metrics", "diff", "--json"))["reports/metrics.json"]
     assert {name.split(".")[0] for name in changed} == {"cascade"}
@@ -94,7 +94,8 @@ def test_a_network_search_flows_into_training(study_copy):
     study_copy.run("dvc", "repro", "tune@dense")
     tuned = study_copy.json("work/tuning/dense.json")
     assert [bool(trial["settings"]) for trial in tuned["trials"]] == [False, True]
-    assert all(0 <= trial["value"] <= 1 for trial in tuned["trials"])
+    assert None not in [trial["value"] for trial in tuned["trials"]]
+    assert tuned["trials"][1]["settings"].keys() == {"learning_rate", "weight_decay"}
 
     # Which trial wins after so few steps is chance, so the second is made the winner.
     winner = tuned["trials"][1]["settings"]

@@ -4,14 +4,14 @@ import os
 import shutil
 
 import pytest
-from mammocad.experiments.setup import Family
 from support.package_copy import break_definition, package_copy, reword, rewrite
 from support.studies import REPOSITORY, stored_study
-from support.toy_family import ToyTrainer
+from support.toy_spec import ToyTrainer
 from typer.testing import CliRunner
 
 from mammocad.cli.main import app
 from mammocad.core.errors import UserError
+from mammocad.experiments.spec import ModelSpec
 from mammocad.pipeline.params_file import complete_params
 from mammocad.pipeline.running import confirm_trained_code, running
 from mammocad.pipeline.stages import fingerprint as fingerprints
@@ -49,14 +49,14 @@ def train(study, tmp_path, monkeypatch):
     fits = []
 
     def run(during=lambda: None):
-        def trainer(family, overrides, checkpoints=None):
+        def trainer(spec, overrides, checkpoints=None):
             fits.append(checkpoints)
             if len(fits) == 3:
                 during()
-            return ToyTrainer(family.settings(overrides).learning_rate, tmp_path)
+            return ToyTrainer(spec.settings(overrides).learning_rate, tmp_path)
 
-        monkeypatch.setattr(Family, "trainer", trainer)
-        monkeypatch.setattr(Family, "workers", lambda family: 1)
+        monkeypatch.setattr(ModelSpec, "trainer", trainer)
+        monkeypatch.setattr(ModelSpec, "workers", lambda spec: 1)
         mammocad("train", "dense")
         return len(fits)
 

@@ -1,5 +1,6 @@
 import pytest
-from support.studies import REPOSITORY, StudyFolder
+from ruamel.yaml import YAML
+from support.studies import REPOSITORY, StudyFolder, meaning
 
 from mammocad.core.errors import UserError
 from mammocad.experiments.params import Params, load_params
@@ -22,7 +23,7 @@ def test_dvc_finds_one_pipeline_in_the_repository():
 
 
 def test_a_new_study_is_committed_with_the_defaults_and_no_telemetry(new_study):
-    assert load_params(new_study.root / "params.yaml") == Params()
+    assert meaning(load_params(new_study.root / "params.yaml")) == meaning(Params())
     assert new_study.run("git", "status", "--porcelain") == ""
     assert new_study.run("dvc", "config", "core.analytics").strip() == "false"
 
@@ -42,22 +43,31 @@ def test_init_again_restores_the_stages_and_keeps_what_the_user_wrote(new_study,
     text = (root / "params.yaml").read_text(encoding="utf-8")
     assert all(line in text.splitlines() for line in mine.splitlines())
     assert "  # Another seed deals the same patients anew.\n  seed: 0\n" in text
-    assert load_params(root / "params.yaml") == Params.model_validate({"split": {"folds": 10}, "models": ["dense"]})
+    wanted = Params.model_validate({"split": {"folds": 10}, "models": ["dense"]})
+    assert meaning(load_params(root / "params.yaml")) == meaning(wanted)
     assert (root / "dvc.yaml").read_bytes() == (REPOSITORY / "dvc.yaml").read_bytes()
     assert {"notes.txt", "/data"} <= set((root / ".gitignore").read_text().splitlines())
     assert "type = copy" in (root / ".dvc/config").read_text()
 
 
 @pytest.mark.parametrize(
-    "text", ["split: {folds: 3}\ntune: {cascade: {trials: 0}}\n", "{seed: 2}", "# only a comment\n", "dense: {}\n"]
+    "text",
+    [
+        "split: {folds: 3}\ntune: {cascade: {trials: 0}}\n",
+        "{seed: 2}",
+        "# only a comment\n",
+        "dense: {}\n",
+        "variants:\n",
+    ],
 )
 def test_completing_any_form_of_yaml_keeps_its_meaning(tmp_path, text):
     path = tmp_path / "params.yaml"
     path.write_text(text)
     before = load_params(path)
     complete_params(path)
-    assert load_params(path) == before
-    assert "inner_folds" in path.read_text(encoding="utf-8")
+    assert meaning(load_params(path)) == meaning(before)
+    assert YAML().load(path)["variants"] == {}
+    assert "operating_fpi" in path.read_text(encoding="utf-8")
     assert ("only a comment" in text) == ("only a comment" in path.read_text(encoding="utf-8"))
 
 

@@ -12,10 +12,9 @@ from support.registry import MAMMOCAD, cli, json_lines, mammocad
 
 from mammocad.core.code.fingerprint import PACKAGE
 from mammocad.core.errors import UserError
-from mammocad.core.model import MODEL_NAMES
+from mammocad.models.table import BUILT_IN, load_family
 from mammocad.registry.locate import locate
-from mammocad.registry.packaging.code import copy_renamed, requirements, scoring_files
-from mammocad.registry.packaging.saving import SCRIPT
+from mammocad.registry.packaging.code import ScoringCode, copy_renamed
 
 
 def imported_modules(path):
@@ -26,15 +25,18 @@ def imported_modules(path):
             yield node.module
 
 
-def test_each_model_carries_only_its_own_code_and_lists_every_library_that_imports():
+def test_each_model_carries_only_its_own_code_and_lists_every_library_that_imports(tmp_path):
     distributions = packages_distributions()
-    for model in MODEL_NAMES:
-        files = scoring_files(model)
-        listed = {canonicalize_name(Requirement(line).name) for line in requirements(model)}
-        libraries = {module.partition(".")[0] for path in (*files, SCRIPT) for module in imported_modules(path)}
-        for library in libraries - sys.stdlib_module_names - {"mammocad"}:
+    for model in BUILT_IN:
+        code = ScoringCode(load_family(model))
+        code.copy_to(tmp_path)
+        root = tmp_path / code.package
+        files = list(root.rglob("*.py"))
+        listed = {canonicalize_name(Requirement(line).name) for line in code.requirements}
+        libraries = {module.partition(".")[0] for path in files for module in imported_modules(path)}
+        for library in libraries - sys.stdlib_module_names - {code.package}:
             assert listed & set(map(canonicalize_name, distributions[library])), f"{model} imports {library}"
-        assert ("torch" in listed) == (model != "cascade") == (PACKAGE / "cascade" / "model.py" not in files)
+        assert ("torch" in listed) == (model != "cascade") == (root / "models/cascade/model.py" not in files)
         assert not [path for path in files if path.name == "training.py"]
 
 
@@ -92,7 +94,7 @@ print(*late(), '''
 from mammocad.a import text''')
 """
     (tmp_path / "source.py").write_text(code, encoding="utf-8")
-    copy_renamed(tmp_path / "source.py", tmp_path / "logged/b.py", "logged")
+    copy_renamed(tmp_path / "source.py", tmp_path / "logged/b.py", {"mammocad": "logged"})
     (tmp_path / "logged/a.py").write_text("one = 1")
     done = subprocess.run([sys.executable, "-m", "logged.b"], cwd=tmp_path, capture_output=True, text=True)
     assert done.stdout == "True 1 logged.a \nfrom mammocad.a import text\n", done.stderr

@@ -94,3 +94,10 @@ def stored_study(root, version=1):
     """A study's settings and data, as that format's release stored them: 12 phantom views, 5 masses, two folds."""
     shutil.unpack_archive(REPOSITORY / f"tests/pipeline/stored/study-format-{version}.zip", root)
     return StudyFolder(root)
+
+
+def meaning(params):
+    """Every setting, whether the file gives it or leaves it to its default."""
+    sections = {name: params.section(name).model_dump(mode="json") for name in (*params.families, *params.caches)}
+    searches = {name: params.search(name).model_dump(mode="json") for name in params.families}
+    return params.model_dump(mode="json") | sections | {"tune": searches}

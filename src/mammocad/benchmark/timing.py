@@ -19,7 +19,7 @@ from mammocad.datasets.dataset import Dataset
 from mammocad.datasets.layouts import read_dataset
 from mammocad.datasets.store import load_datasets
 from mammocad.imaging.store import load_samples
-from mammocad.pipeline.stages.cache_keys import has_current_cache
+from mammocad.pipeline.stages.cache import has_current_cache
 from mammocad.pipeline.study import Study
 from mammocad.registry.locate import locate
 from mammocad.registry.store import open_store

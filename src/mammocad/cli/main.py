@@ -3,6 +3,7 @@
 import errno
 import logging
 import sys
+import warnings
 from concurrent.futures import BrokenExecutor
 from pathlib import Path
 
@@ -59,6 +60,8 @@ def _described(error: OSError) -> str:
 def main() -> None:
     # MLflow logs a database error at length before it raises it, and the command then reports it in one line.
     logging.getLogger("mlflow.store.db.utils").addFilter(lambda record: record.levelno != logging.ERROR)
+    # joblib replaces a worker that has grown between jobs, as one does over a fit, and nothing is lost.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs were given", UserWarning)
     try:
         app()
     except UserError as error:

@@ -1,7 +1,6 @@
 """Independent jobs on all cores or, if MAMMOCAD_DASK_SCHEDULER names one, on a Dask cluster, through joblib."""
 
 import os
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Literal, TypeVar
 
@@ -34,12 +33,17 @@ def parallel_map(
 ) -> Iterator[R]:
     """Yield `job(item)` in order, as results arrive, so that memory need not grow with the items.
 
-    Jobs that prefer threads may share memory with their caller, so they never go to a cluster.
+    Parameters
+    ----------
+    task : str
+        The name under which `progress` hears of the jobs.
+    prefer : {"processes", "threads"}
+        Jobs that prefer threads may share memory with their caller, so they never go to a cluster.
+    workers : int, optional
+        The most jobs to run at once on this machine. By default, `worker_count()`.
     """
     if prefer == "processes" and items and scheduler_address():
         return tracked(map_on_cluster(job, items), task, len(items), progress)
-    # joblib replaces a worker that has grown between jobs, as one does over a fit, and nothing is lost.
-    warnings.filterwarnings("ignore", "A worker stopped while some jobs were given", UserWarning)
     count = max(1, min(workers or worker_count(), len(items)))
     results = joblib.Parallel(count, prefer=prefer, return_as="generator")(joblib.delayed(job)(item) for item in items)
     return tracked(results, task, len(items), progress)

@@ -22,10 +22,12 @@ from mammocad.models.family import Cache, Family
 from mammocad.models.table import BUILT_IN, installed_families, is_family, load_family
 
 STUDY_FORMAT = 1
+SCRATCH_FOLDERS = ("outputs", "tuning")
+"""A model's unfinished fits lie beside these, under its own name."""
 
 
 class Variant(Section):
-    """A further model. Its other keys are those of its family's section that it changes."""
+    """A further model. Its other keys, nested or dotted, are those of its family's section that it changes."""
 
     model_config = ConfigDict(extra="allow")
     family: str
@@ -62,6 +64,11 @@ class Params(Section):
             raise ValueError(f"this mammocad reads study formats up to {STUDY_FORMAT}, not {version}; upgrade it")
         return version
 
+    @field_validator("variants", mode="before")
+    @classmethod
+    def _may_be_empty(cls, variants: Any) -> Any:
+        return {} if variants is None else variants
+
     @field_validator("models")
     @classmethod
     def _are_distinct(cls, models: tuple[str, ...]) -> tuple[str, ...]:
@@ -74,8 +81,9 @@ class Params(Section):
         for name, variant in self.variants.items():
             if not re.fullmatch(MODEL_NAME, name):
                 raise ValueError(f"variants: {name!r} cannot name a model: use lower-case letters, digits, - and _")
-            if is_family(name):
-                raise ValueError(f"variants.{name}: a family has this name; choose another")
+            if is_family(name) or name in SCRATCH_FOLDERS:
+                owner = "a family" if is_family(name) else "a folder of work/scratch"
+                raise ValueError(f"variants.{name}: {owner} has this name; choose another")
             if not is_family(variant.family):
                 raise ValueError(f"variants.{name}.family: {variant.family!r} is none of {_listed_families()}")
         for key, names in ("models", self.models), ("tune", self.tune), ("gate.models", self.gate.models):
@@ -85,12 +93,23 @@ class Params(Section):
         return self
 
     @model_validator(mode="after")
+    def _each_section_has_one_owner(self) -> Self:
+        owners: dict[str, object] = dict.fromkeys(Params.model_fields)
+        for name, family in self.families.items():
+            for key, owner in ((name, family), *([(family.cache.name, family.cache)] if family.cache else [])):
+                if owners.setdefault(key, owner) != owner:
+                    raise ValueError(f"the family {name}: another section of params.yaml is named {key}; rename it")
+        return self
+
+    @model_validator(mode="after")
     def _sections_are_sound(self) -> Self:
         for name in self.model_extra or ():
+            if name in self.variants and name not in self.caches:
+                raise ValueError(f"{name}: a variant has no section of its own; put these keys under variants.{name}")
             if name not in self.families and name not in self.caches:
                 raise ValueError(f"{name}: no such setting")
             self.section(name)
-        for model in {*self.models, *self.variants, *self.tune}:
+        for model in (*self.models, *self.variants, *self.tune):
             self.settings(model)
             if self.search(model).trials and model in self.models:
                 self.search_space(model)
@@ -99,12 +118,13 @@ class Params(Section):
     @property
     def families(self) -> dict[str, Family]:
         """mammocad's own, and the others that this file names. A package that it does not name is not imported."""
-        named = (*self.models, *(variant.family for variant in self.variants.values()), *(self.model_extra or ()))
-        outside = sorted({*named} - {*BUILT_IN, *self.variants} - _built_in_caches())
+        named = {*map(self.family_name, (*self.models, *self.variants))}
+        outside = sorted((named | {*(self.model_extra or ())} - _built_in_caches()) - {*BUILT_IN})
         return {name: load_family(name) for name in (*BUILT_IN, *filter(is_family, outside))}
 
     @property
     def caches(self) -> dict[str, Cache]:
+        """Those of `families`, by name."""
         return {family.cache.name: family.cache for family in self.families.values() if family.cache}
 
     def family_name(self, model: str) -> str:
@@ -122,8 +142,13 @@ class Params(Section):
     def settings(self, model: str) -> Any:
         """A model's settings: its family's section, with a variant's changes."""
         settings = self.section(self.family_name(model))
-        with _under("variants", model):
-            return _changed(settings, self.variants[model].changes) if model in self.variants else settings
+        if model not in self.variants:
+            return settings
+        try:
+            with _under("variants", model):
+                return overridden(settings, self.variants[model].changes)
+        except KeyError as error:
+            raise ValueError(f"variants.{model}.{error.args[0]}: no such setting") from None
 
     def search(self, model: str) -> SearchSettings:
         """A variant's search is its family's, less the keys that the variant fixes, changed by `tune.VARIANT`."""
@@ -144,7 +169,7 @@ class Params(Section):
                 return value_at(overridden(self.settings(model), {key: value}).model_dump(), key)
             except ValidationError as error:
                 raise ValueError(f"tune.{model}.space: {describe(error)}") from None
-            except (LookupError, TypeError):
+            except KeyError:
                 raise ValueError(f"tune.{model}.space: {model} has no setting {key}") from None
 
         return {
@@ -163,16 +188,6 @@ def _built_in_caches() -> set[str]:
 
 def _listed_families() -> str:
     return ", ".join(installed_families())
-
-
-def _changed(settings: Section, changes: dict[str, Any]) -> Section:
-    try:
-        return overridden(settings, changes)
-    except (LookupError, TypeError):
-        known = by_dotted_key(settings.model_dump())
-        raise ValueError(
-            f"variants: no such setting: {', '.join(key for key in changes if key not in known)}"
-        ) from None
 
 
 @contextmanager

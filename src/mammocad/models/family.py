@@ -101,11 +101,21 @@ class Family:
     workers: Reference = worker_count
     uses_all_cores: bool = False
 
+    def __post_init__(self) -> None:
+        for settings in (self.settings, *([self.cache.settings] if self.cache else [])):
+            if not (isinstance(settings, type) and issubclass(settings, Section)):
+                raise TypeError("settings must be a subclass of mammocad.core.settings.base.Section")
+        if isinstance(self.requirements, str):
+            raise TypeError(f'requirements must be a tuple, such as ("{self.requirements}",)')
+
 
 def address(reference: Reference) -> str:
     """The reference as "package.module:name"."""
-    return reference if isinstance(reference, str) else f"{reference.__module__}:{reference.__qualname__}"
+    if not isinstance(reference, str):
+        return f"{reference.__module__}:{reference.__qualname__}"
+    return reference if ":" in reference else ":".join(reference.rsplit(".", 1))
 
 
 def resolved(reference: Reference) -> Callable[..., Any]:
+    """The function or class itself, imported if it was given by its address."""
     return resolve_name(reference) if isinstance(reference, str) else reference

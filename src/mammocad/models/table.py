@@ -23,11 +23,12 @@ def installed_families() -> dict[str, str]:
     """The address of each family's declaration. Nothing is imported."""
     from importlib.metadata import entry_points
 
-    outside = {point.name: f"{point.module}:{point.attr}" for point in entry_points(group=ENTRY_POINTS)}
+    outside = {point.name: f"{point.module}:{point.attr or ''}" for point in entry_points(group=ENTRY_POINTS)}
     return BUILT_IN | {name: outside[name] for name in sorted(outside.keys() - BUILT_IN.keys())}
 
 
 def is_family(name: str) -> bool:
+    """A built-in name is answered without reading the installed packages' metadata."""
     return name in BUILT_IN or name in installed_families()
 
 
@@ -45,8 +46,9 @@ def load_family(name: str) -> "Family":
     declared = family_address(name)
     try:
         family = resolve_name(declared)
-    except (ImportError, AttributeError, ValueError) as error:
-        raise UserError(f"the family {name} cannot be loaded from {declared}: {error}") from error
+    except Exception as error:
+        cause = str(error).partition("\n")[0]
+        raise UserError(f"the family {name} cannot be loaded from {declared}: {cause}") from error
     if not isinstance(family, Family):
         raise UserError(f"the family {name}: {declared} is no mammocad.models.family.Family")
     return family

@@ -27,8 +27,7 @@ class Inputs:
 
 def load_inputs(study: Study, model: str) -> Inputs:
     """DVC keeps the earlier stages current. Someone who calls a stage by hand is told if they are not."""
-    if model not in study.params.models:
-        raise UserError(f"{study.params_file}: {model} is not among `models`")
+    study.require_listed(model)
     stale = UserError(f"{study.work}: the earlier stages are missing or out of date; run `dvc repro train@{model}`")
     if not (study.split_file.exists() and study.prepared.exists()):
         raise stale

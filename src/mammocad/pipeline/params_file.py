@@ -81,6 +81,8 @@ def _add_missing(mapping: CommentedMap, keys: list[_Key], depth: int) -> bool:
     added = False
     for key in keys:
         nested = key.children is not None
+        if key.name == "variants" and mapping.get(key.name, {}) is None:  # DVC cannot repeat a stage over null.
+            mapping[key.name], added = _compact({}, inline=True), True
         if key.name not in mapping:
             mapping[key.name] = CommentedMap() if nested else _compact(key.value)
             if key.comment:

@@ -13,6 +13,7 @@ from ruamel.yaml import YAML
 from mammocad.core.errors import UserError
 from mammocad.core.storage import atomic
 from mammocad.experiments.params import Params, load_params
+from mammocad.pipeline.declarations import check_declarations
 from mammocad.pipeline.dvc_file import TEMPLATE, Stage, dvc_yaml, stages_in
 from mammocad.pipeline.dvc_lock import dvc_alone
 from mammocad.pipeline.params_file import complete_params
@@ -39,6 +40,7 @@ def init_study(folder: Path) -> Study:
     """Make or update a study. A folder in which that would cost the user a file is refused, and left as it is."""
     study = Study(folder.resolve())
     params = load_params(study.params_file) if study.params_file.exists() else Params()
+    check_declarations(params)
     texts = {"dvc.yaml": dvc_yaml(params), "MLproject": (TEMPLATE / "MLproject.in").read_text(encoding="utf-8")}
     stages = stages_in(YAML(typ="safe").load(texts["dvc.yaml"]), (*params.families, *params.models)).values()
     _check_nothing_is_lost(study, stages)

@@ -87,6 +87,10 @@ class Study:
     def report_file(self) -> Path:
         return self.reports / "report.html"
 
+    def require_listed(self, model: str) -> None:
+        if model not in self.params.models:
+            raise UserError(f"{self.params_file}: {model} is not among `models`: {', '.join(self.params.models)}")
+
     def fingerprint_file(self, stage: str) -> Path:
         return self.work / "code" / f"{stage.replace('@', '-')}.txt"
 

@@ -3,19 +3,19 @@
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
-from mammocad.experiments.setup import Family
 from support.networks import cohort, with_truth
+from support.studies import REPOSITORY
 
 from mammocad.core.errors import UserError
 from mammocad.core.settings.base import Section
 from mammocad.experiments.cohort import REFIT, Part
 from mammocad.experiments.cross_validation import cross_validate
 from mammocad.experiments.params import Params
+from mammocad.experiments.spec import ModelSpec
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = REPOSITORY / "docs"
 
 
 def leaves(section, prefix=""):
@@ -27,12 +27,12 @@ def leaves(section, prefix=""):
 
 
 def family(name, folder, **sections):
-    return Family(name, Params.model_validate(sections), folder)
+    return ModelSpec(name, Params.model_validate(sections), folder)
 
 
 @pytest.mark.parametrize("model", ["curriculum", "dense"])
 def test_every_preset_fills_every_setting_and_logged_values_repeat_a_run(model):
-    settings = type(getattr(Params(), model))
+    settings = type(Params().section(model))
     for preset in settings.presets:
         resolved = settings(preset=preset).resolved([])
         assert [key for key, value in leaves(resolved) if value is None] == []
@@ -53,12 +53,12 @@ def test_what_is_left_out_or_null_follows_the_preset_and_auto_follows_the_data(t
 
 
 def test_part_of_the_last_svms_settings_keeps_its_other_default():
-    assert Params.model_validate({"cascade": {"last": {"c": 2}}}).cascade.last.gamma == 0.25
+    assert Params.model_validate({"cascade": {"last": {"c": 2}}}).section("cascade").last.gamma == 0.25
 
 
 @pytest.mark.parametrize("model", ["curriculum", "dense"])
 def test_every_number_can_be_searched_by_its_dotted_key(model):
-    resolved = getattr(Params(), model).resolved([])
+    resolved = Params().section(model).resolved([])
     space = {key: {"choices": [value]} for key, value in leaves(resolved) if not isinstance(value, tuple)}
     space["inputs.band_mm.0"] = {"low": 0.3, "high": 1}
     params = Params.model_validate({"tune": {model: {"trials": 2, "space": space}}})
@@ -66,7 +66,8 @@ def test_every_number_can_be_searched_by_its_dotted_key(model):
 
 
 def test_a_trials_values_reach_the_training_and_the_card(tmp_path):
-    samples = cohort(tmp_path, 2)
+    (tmp_path / "patches").mkdir()
+    samples = cohort(tmp_path / "patches", 2)
     patients = frozenset(sample.case.patient_key for sample in samples)
     tiny = {"steps": 2, "batch": 2, "patch": 40, "mining": {"rounds": 0}}
     dense = family("dense", tmp_path, dense={"mass": tiny, "calcification": tiny})
@@ -82,10 +83,15 @@ def test_a_trials_values_reach_the_training_and_the_card(tmp_path):
 )
 def test_the_manual_lists_every_setting(page, sections):
     listed = set(re.findall(r"^\| `([\w.]+)` \|", (DOCS / f"{page}.md").read_text(encoding="utf-8"), re.MULTILINE))
-    keys = {key for section in sections for key, _ in leaves(getattr(Params(), section))}
+    keys = {key for section in sections for key, _ in leaves(Params().section(section))}
     assert {re.sub(r"^(mass|calcification|inputs|clusters)\.", "", key) for key in keys} <= listed
 
 
 def test_settings_and_the_weights_digest_need_no_torch():
-    code = "import sys, mammocad.experiments.setup; assert 'torch' not in sys.modules"
+    code = """
+import sys
+from mammocad.experiments.spec import ModelSpec, Params
+ModelSpec("dense", Params(), None).weights_digest()
+assert "torch" not in sys.modules
+"""
     subprocess.run([sys.executable, "-c", code], check=True)

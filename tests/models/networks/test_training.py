@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from mammocad.networks.curriculum import model as curriculum
-from mammocad.networks.dense import model as dense
 from support.networks import COLUMNS, ROWS, cohort
 from torch import nn
 
 from mammocad.core.errors import UserError
+from mammocad.models.curriculum import model as curriculum
 from mammocad.models.curriculum.settings import CurriculumSettings
 from mammocad.models.curriculum.training import CurriculumTrainer
+from mammocad.models.dense import model as dense
 from mammocad.models.dense.settings import DenseSettings
 from mammocad.models.dense.training import DenseTrainer
 from mammocad.training.devices import best_device

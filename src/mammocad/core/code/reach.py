@@ -49,7 +49,7 @@ class Reach:
             name, _, definition = root.partition(":")
             if (module := self._load(name)) is None:
                 raise ModuleNotFoundError(f"No module named {name!r} has Python source")
-            self._follow(module, (definition,) if definition else ())
+            self._follow(module, tuple(definition.split(".")) if definition else ())
         while self._waiting:
             while self._waiting:
                 self._reach(*self._waiting.pop())

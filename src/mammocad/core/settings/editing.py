@@ -26,20 +26,29 @@ def _path(key: str) -> list[str | int]:
 
 
 def overridden(section: S, values: Mapping[str, Any]) -> S:
-    """The section with other values under these dotted keys, validated again."""
+    """The section with other values under these dotted keys, validated again.
+
+    Raises `KeyError` with a key that leads through a setting that does not exist, and `ValidationError` for the rest.
+    """
     tree: Any = section.model_dump(mode="json")
     for key, value in values.items():
         *parents, last = _path(key)
-        reduce(getitem, parents, tree)[last] = value
+        try:
+            reduce(getitem, parents, tree)[last] = value
+        except (LookupError, TypeError):
+            raise KeyError(key) from None
     return type(section).model_validate(tree)
 
 
 def by_dotted_key(tree: Mapping[str, Any]) -> dict[str, Any]:
-    """`{"a": {"b": 1}}` as `{"a.b": 1}`."""
+    """`{"a": {"b": 1}}` as `{"a.b": 1}`. Raises `ValueError` for a key that is written both ways."""
     flat: dict[str, Any] = {}
     for key, value in tree.items():
         inner = by_dotted_key(value) if isinstance(value, Mapping) else None
-        flat |= {str(key): value} if inner is None else {f"{key}.{name}": item for name, item in inner.items()}
+        new = {str(key): value} if inner is None else {f"{key}.{name}": item for name, item in inner.items()}
+        if twice := flat.keys() & new.keys():
+            raise ValueError(f"{min(twice)} is given twice")
+        flat |= new
     return flat
 
 
@@ -59,6 +68,7 @@ def describe(error: ValidationError, *parents: str) -> str:
 
 
 def read_yaml(path: Path, yaml: YAML) -> Any:
+    """Raises `UserError`, with the line if it is known, for a file that is not YAML."""
     try:
         return yaml.load(path)
     except MarkedYAMLError as error:

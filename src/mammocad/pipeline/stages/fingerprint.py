@@ -14,6 +14,7 @@ from mammocad.core.settings.editing import value_at
 from mammocad.core.storage import atomic, digest, file_digest
 from mammocad.experiments.params import Params
 from mammocad.experiments.spec import ModelSpec
+from mammocad.pipeline.declarations import check_declarations
 from mammocad.pipeline.dvc_file import Stage, study_stages
 from mammocad.pipeline.stages.cache import cache_module
 from mammocad.pipeline.study import Study
@@ -24,6 +25,7 @@ Fingerprint = dict[str, str]
 
 
 def fingerprinted_stages(params: Params) -> list[str]:
+    """Their names as DVC has them: all but those that run every time."""
     by_model = (f"{stage}@{model}" for stage in ("tune", "train") for model in params.models)
     return ["split", "prepare", *params.caches, *by_model, "evaluate", "report"]
 
@@ -88,6 +90,7 @@ def read_fingerprint(study: Study, stage: str) -> Fingerprint:
 
 def run(study: Study) -> list[str]:
     """This stage runs first, so a fault in params.yaml, a lack of data or a file in danger stops the pipeline here."""
+    check_declarations(study.params)
     stages = study_stages(study)
     if not any(study.data.glob("[!.]*")):
         raise UserError(f"{study.data} holds no data; run `mammocad import PATH`, `mammocad demo` or `dvc pull`")
@@ -96,6 +99,8 @@ def run(study: Study) -> list[str]:
     if not study.data.with_suffix(".dvc").exists():
         notes.append(f"{study.data} is not under DVC, as after a killed import; run `dvc add data` before `dvc push`")
     _check_stages_exist(study, stages)
+    unlisted = [name for name in study.params.variants if name not in study.params.models]
+    notes += [f"The variant {name} is not trained, since `models` in params.yaml does not list it" for name in unlisted]
     for name, family in study.params.families.items():
         if not family.cache:  # No stage writes its key, and DVC needs the file.
             with atomic(study.cache_key_file(name)) as partial:
@@ -107,7 +112,7 @@ def run(study: Study) -> list[str]:
 
 def _check_stages_exist(study: Study, stages: dict[str, Stage]) -> None:
     written = {study.root / path for stage in stages.values() for path in stage.cleared}
-    for model in study.params.models:
+    for model in (*study.params.models, *study.params.variants):
         key = study.cache_key_file(study.params.family_name(model))
         is_too_old = model in study.params.variants and "${variants}" not in study.stages_file.read_text("utf-8")
         if is_too_old or (study.params.family(model).cache and key not in written):

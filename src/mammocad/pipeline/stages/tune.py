@@ -15,6 +15,7 @@ STORAGE_VARIABLE = "MAMMOCAD_OPTUNA_STORAGE"
 
 
 def run(study: Study, model: str, progress: Progress) -> list[str]:
+    study.require_listed(model)
     if not study.params.search(model).trials:
         write_json(study.tuning_file(model), Tuned(), Tuned)
         return [f"No search for {model}: tune.{model}.trials is 0"]
