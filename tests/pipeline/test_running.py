@@ -6,7 +6,7 @@ import shutil
 import pytest
 from support.package_copy import break_definition, package_copy, reword, rewrite
 from support.studies import REPOSITORY, stored_study
-from support.toy_spec import ToyTrainer
+from support.toy_family import ToyTrainer
 from typer.testing import CliRunner
 
 from mammocad.cli.main import app
