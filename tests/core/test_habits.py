@@ -44,6 +44,7 @@ def test_importing_changes_no_librarys_logging_no_warning_filter_and_not_the_all
 
 
 def test_no_code_outside_a_familys_folder_knows_its_name():
+    """import-linter holds the same for imports."""
     found = []
     for path in PACKAGE.rglob("*.py"):
         name = path.relative_to(PACKAGE).as_posix()
@@ -51,9 +52,6 @@ def test_no_code_outside_a_familys_folder_knows_its_name():
         # "dense" is also a kind of tissue, which data sets record.
         if name.startswith((*ABOUT_THE_PAPERS, "models/table.py", "datasets/layouts/")):
             continue
-        for node in ast.walk(ast.parse(path.read_bytes())):
-            if isinstance(node, ast.Constant) and node.value in others:
-                found.append((name, node.value))
-            elif isinstance(node, ast.ImportFrom) and others & set((node.module or "").split(".")):
-                found.append((name, node.module))
+        constants = (node.value for node in ast.walk(ast.parse(path.read_bytes())) if isinstance(node, ast.Constant))
+        found += [(name, value) for value in constants if value in others]
     assert found == []
