@@ -86,6 +86,20 @@ def test_inbreast_outlines_follow_a_picture_of_the_releases_shape(tmp_path):
     assert_label_alone(read_dataset(tmp_path))
 
 
+def test_inbreast_outlines_that_miss_a_dicom_of_another_shape_are_dropped(tmp_path):
+    write_inbreast(tmp_path, 1)
+    assert read_dataset(tmp_path).cases[0].lesions
+    region = {"Name": "Mass", "Point_px": ["(2400, 1600)", "(2500, 1600)", "(2500, 1700)"]}
+    (tmp_path / "AllXML/20000000.xml").write_bytes(plistlib.dumps({"Images": [{"ROIs": [region]}]}))
+    dataset = read_dataset(tmp_path)
+    assert (dataset.cases[0].malignant, dataset.cases[0].lesions, dataset.cases[0].is_marked("mass")) == (
+        True,
+        (),
+        False,
+    )
+    assert {(problem.left_out, "marks do not fit" in problem.cause) for problem in dataset.problems} == {(False, True)}
+
+
 def read_vindr(folder, views):
     """Each view is its picture, the original's rows and columns, its BI-RADS, and a (box, BI-RADS) or None."""
     images, findings = [], []

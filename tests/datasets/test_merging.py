@@ -55,6 +55,22 @@ def test_a_label_that_spread_within_one_table_can_be_taken_back(table, data, cel
     assert positives(import_dataset(table(("L_CC", 0)), data)) == []
 
 
+@pytest.mark.parametrize("cells", [{}, {"side": "L"}], ids=["sides from headers", "sides from the table"])
+@pytest.mark.parametrize(("other", "in_froc"), [({}, True), ({"kind": "mass"}, False)], ids=["normal", "unmarked mass"])
+def test_the_other_view_returns_to_the_froc_when_a_label_is_taken_back(table, data, cells, other, in_froc):
+    before = import_dataset(table(("L_CC", 1, BOX | cells), ("L_MLO", 0, other | cells)), data).dataset
+    assert not before.cases[1].is_marked("mass")
+    assert import_dataset(table(("L_MLO", 0)), data).dataset.cases == before.cases
+    assert import_dataset(table(("L_CC", 0)), data).dataset.cases[1].is_marked("mass") == in_froc
+
+
+@pytest.mark.parametrize(("position", "view"), [("MCC", "CC magnified"), ("SPOT", "CC spot")])
+def test_a_tables_view_gains_the_headers_modifiers(tmp_path, data, position, view):
+    result = import_dataset(batch(tmp_path / "a", range(1), ViewPosition=position), data)
+    assert {case.view for case in result.dataset.cases} == {view}
+    assert [problem.file for problem in result.inspection.problems] == [f"2 {view} views"]
+
+
 def test_a_correction_keeps_what_it_does_not_mention(table, data):
     import_dataset(table(("L_CC", 1, BOX | {"density": "B", "exam": "2020"}), ("R_CC", 0)), data)
     assert import_dataset(table(("R_CC", 0)), data).status == "unchanged"

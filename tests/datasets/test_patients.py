@@ -3,13 +3,14 @@ from pathlib import Path
 
 import pytest
 from support.clinics import as_first_stored, batch
-from support.layouts import write_cbis_ddsm, write_mini_ddsm
+from support.layouts import save_table, write_cbis_ddsm, write_mini_ddsm
 
 from mammocad.core.errors import UserError
 from mammocad.core.records import Case, DatasetInfo, HeaderIds
 from mammocad.core.settings.split import SplitSettings
 from mammocad.datasets.dataset import Dataset
 from mammocad.datasets.importing.adding import import_dataset
+from mammocad.datasets.importing.inspection import inspect_folder
 from mammocad.datasets.patients.clues import id_clue
 from mammocad.datasets.patients.identity import identified, study_cases
 from mammocad.datasets.splits import inner_split, make_folds
@@ -37,7 +38,8 @@ def pooled(*datasets):
     return [case for dataset in identified(datasets) for case in dataset.cases]
 
 
-PER_VIEW = "{n}-{side}-{view}"
+PER_VIEW = "{side}-{view}-{n}"
+"""Unlike an id that ends in its view, this one does not say who she is."""
 SAME, NAMESAKES, UNRELATED = (20, 20), (40, 20), (40, 40)
 
 
@@ -55,6 +57,14 @@ SAME, NAMESAKES, UNRELATED = (20, 20), (40, 20), (40, 40)
         ({"id": "{n}", "issuer": "north"}, {"patient": "b{n}", "id": "{n}", "issuer": "north"}, SAME),
         ({"id": "{n}", "born": "day{n}"}, {"id": "{n}", "born": "day{n}"}, SAME),
         ({"id": "{n}", "born": "one day", "name": "Doe"}, {"id": "{n}", "born": "one day", "name": "Doe"}, NAMESAKES),
+        ({"patient": "Mammo_{n}"}, {"patient": "Mammo_{n}"}, NAMESAKES),
+        ({"patient": "P{n}_{side}{view}"}, {"patient": "P{n}"}, NAMESAKES),
+        ({"patient": "MRN48{n:03}{side}"}, {"patient": "MRN48{n:03} {view} {side}"}, SAME),
+        (
+            {"patient": "a{n}", "id": "a{n}", "name": "name{n}", "born": "day{n}"},
+            {"patient": "b{n}", "id": "b{n}", "name": "name{n}", "born": "day{n}"},
+            SAME,
+        ),
         ({"patient": "a{n}", "study": "s{n}"}, {"patient": "b{n}", "study": "s{n}"}, SAME),
         ({"patient": PER_VIEW, "id": "7781{n:04}"}, {"patient": "7781{n:04}"}, SAME),
         ({"patient": PER_VIEW, "id": "{n}"}, {"patient": "b" + PER_VIEW, "study": "s{n}"}, UNRELATED),
@@ -69,6 +79,41 @@ SAME, NAMESAKES, UNRELATED = (20, 20), (40, 20), (40, 40)
 )
 def test_who_is_who_in_two_sets(first, second, expected):
     assert counts(pooled(listed("a", **first), listed("b", **second))) == expected
+
+
+@pytest.mark.parametrize(
+    ("visits", "study", "breasts"),
+    [(1, "s{n}", 40), (1, "s{n}{side}{view}", 40), (1, "", 40), (2, "s{n}", 80), (2, "", 160)],
+    ids=["a study each", "a study for each image", "no study", "two studies", "two visits that nothing tells apart"],
+)
+def test_an_id_for_each_view_still_gives_breasts(visits, study, breasts):
+    sets = [
+        listed("a", year + "{side}{view}{n}", id="H-7781{n}", study=study and year + study) for year in "xy"[:visits]
+    ]
+    cases = [replace(case, malignant=case.patient == "xLCC3") for each in sets for case in each.cases]
+    cases = pooled(replace(sets[0], cases=tuple(cases)))
+    assert (counts(cases), len({case.breast_key for case in cases})) == ((20, 20), breasts)
+    assert sum(case.malignant for case in cases) == (1 if breasts == 160 else 2)
+
+
+@pytest.mark.parametrize("patient", ["P{n}_{side}_{view}", "{n}{side}{view}", "{n}-{view}-{side}"])
+def test_an_id_that_ends_in_its_view_needs_no_header(patient):
+    cases = pooled(listed("a", patient))
+    assert (counts(cases), len({case.breast_key for case in cases})) == ((20, 20), 40)
+
+
+def test_views_under_ids_of_their_own_share_a_label_that_can_be_taken_back(tmp_path):
+    source, data = tmp_path / "a", tmp_path / "data"
+    for view in ("CC", "MLO"):
+        batch(source, range(1), view=view, PatientID="H-5521")
+    names = [path.name for path in sorted(source.glob("*.dcm"))]
+    save_table(source / "manifest.csv", [{"path": name, "patient": name, "label": name == names[0]} for name in names])
+    for found in inspect_folder(source), import_dataset(source, data).inspection:
+        assert (found.patients, found.breasts, found.malignant_breasts, found.malignant_images) == (1, 2, 1, 2)
+        assert [problem.file for problem in found.problems] == ["4 patient ids", "1_L_MLO.dcm"]
+    assert [case.malignant for case in study_cases(data)] == [True, True, False, False]
+    save_table(source / "manifest.csv", [{"path": names[0], "patient": names[0], "label": 0}])
+    assert import_dataset(source, data).inspection.malignant_images == 0
 
 
 def test_a_later_batch_of_one_set_may_have_lost_its_zeros():
@@ -122,7 +167,7 @@ def test_declared_sides_hold_for_namesakes_and_never_part_a_woman():
 
 @pytest.mark.parametrize("stored_earlier", [False, True])
 def test_headers_tell_who_is_who_across_batches_and_per_view_ids(tmp_path, stored_earlier):
-    data, ids = tmp_path / "data", {"patient": PER_VIEW, "PatientID": "H-5521{n}"}
+    data, ids = tmp_path / "data", {"patient": "{side}{view}{n}", "PatientID": "H-5521{n}"}
     first = import_dataset(batch(tmp_path / "first", range(3), **ids), data, "first")
     assert first.inspection.patients == 3 and "6 patient ids: are 3 women" in str(first.inspection)
     if stored_earlier:
@@ -140,6 +185,13 @@ def test_placeholders_join_nobody(tmp_path, placeholder):
             batch(tmp_path / name, range(2), seed=seed, patient=name + "{n}", **tags), tmp_path / "data", name
         )
     assert counts(study_cases(tmp_path / "data")) == (4, 4)
+
+
+def test_an_institution_without_a_name_joins_nobody(tmp_path):
+    for seed, name in enumerate("ab"):
+        source = batch(tmp_path / name, range(2), seed=seed, PatientID="{n}", InstitutionName="Anonymous Hospital")
+        import_dataset(source, tmp_path / "data", name)
+    assert counts(study_cases(tmp_path / "data")) == (4, 2)
 
 
 @pytest.mark.parametrize("name", ["first", "second"])

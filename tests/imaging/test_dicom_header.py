@@ -52,6 +52,8 @@ def test_size_and_series(header):
         ({"ViewCodeSequence": coded("G-8310")}, "specimen"),
         ({"ViewPosition": "SPECIMEN", "BodyPartExamined": "BREAST"}, "specimen"),
         ({"QualityControlImage": "YES"}, "quality control"),
+        ({"BodyPartExamined": "PHANTOM"}, "quality control"),
+        ({"SeriesDescription": "L CC Tomosynthesis Reconstruction"}, "tomosynthesis slice or projection"),
         ({"BodyPartExamined": "CHEST"}, "body part is CHEST"),
         ({"Modality": "CR", "BodyPartExamined": "BRUSTKORB", "SOPClassUID": CR}, "body part is BRUSTKORB"),
         ({"Modality": "MR", "BodyPartExamined": "BREAST"}, "modality is MR"),
@@ -75,6 +77,9 @@ def test_refusals_name_the_file_and_the_cause(header, elements, cause):
         {"SOPClassUID": uid.SecondaryCaptureImageStorage, "Modality": "OT"},
         {"Modality": "RG", "BodyPartExamined": "BREAST"},
         {"Modality": "CR", "ViewPosition": "MLO"},
+        {"ImageType": typed("TOMO_PROJ", "GENERATED_2D")},
+        {"ImageType": typed("TOMO_2D", "LEFT"), "SeriesDescription": "R MLO ComboHD"},
+        {"ImageType": typed("POST_PROCESSED", "", "", "", "", "", "100000")},
         {"Modality": None, "NumberOfFrames": 1},
         {"ImageType": typed("POST_CONTRAST", "", "LOW_ENERGY"), "QualityControlImage": "NO"},
         {"BodyPartExamined": "MAIDO"},  # No word that is known, in a header that says mammography.
@@ -173,6 +178,7 @@ def test_a_synthetic_view_is_named_in_either_class(header):
     assert (found.synthetic_2d, found.spacing.mm, found.laterality) == (True, 0.3, "R")
     assert header(ImageType=generated).synthetic_2d and header(SeriesDescription="R CC C-View").synthetic_2d
     assert header(ImageType=typed()).synthetic_2d is False
+    assert not any(header(SeriesDescription=text).synthetic_2d for text in ("L C-C view", "Women's view"))
 
 
 @pytest.mark.parametrize(

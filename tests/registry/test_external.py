@@ -3,6 +3,7 @@
 import json
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import cv2
 import pytest
@@ -14,13 +15,16 @@ from mammocad.core.errors import UserError
 from mammocad.core.progress import silent
 from mammocad.core.records import Outcome, Prediction
 from mammocad.datasets.importing.adding import import_dataset
+from mammocad.datasets.importing.vetting import vetted
 from mammocad.datasets.layouts import read_dataset
+from mammocad.datasets.store import load_datasets
 from mammocad.imaging.store import load_samples
 from mammocad.pipeline.external import evaluate_external
 from mammocad.pipeline.stages import prepare
 from mammocad.pipeline.study import Study
 from mammocad.promotion.pairing import pair
 from mammocad.registry.locate import locate
+from mammocad.scoring.overlap import refuse_overlap
 
 IDS = {"PatientID": "{n}", "IssuerOfPatientID": "north"}
 
@@ -93,10 +97,37 @@ def test_an_unrelated_clinic_is_read_as_an_import_reads_it(home, tmp_path, monke
     monkeypatch.chdir(home.root)
     result = cli("evaluate", "--data", source, "--json")
     metrics = json.loads(result.stdout)["cascade"]["manifest"]
-    assert (metrics["patients"], metrics["breasts"], metrics["breast_auc"] in (0, 0.5, 1)) == (1, 2, True)
+    assert (metrics["patients"], metrics["breasts"], metrics["images"]) == (1, 2, 2)
     warnings = import_dataset(source, tmp_path / "data").inspection.problems
     assert len(warnings) == 2 and all(str(warning) in result.stderr for warning in warnings)
     assert "1 patients: share an id with training patients" in result.stderr
+
+
+def test_other_views_under_small_ids_and_without_headers_are_known_by_breast_size(study, tmp_path):
+    import_dataset(batch(tmp_path / "first", range(14), ending="png"), study.root / "data", "first")
+    register(study)
+    model, later = locate(study.store), batch(tmp_path / "later", range(14), view="MLO", ending="png")
+    with pytest.raises(UserError, match=r"14 of these 14 patients share an id .* agree in size"):
+        evaluate(model, later, study)
+    unrelated = vetted(read_dataset(batch(tmp_path / "south", range(14), seed=1, ending="png")), silent)
+    (warning,) = refuse_overlap(model, unrelated.dataset, unrelated.looks, load_datasets(study.root / "data"), silent)
+    assert "14 patients: share an id" in str(warning)
+
+
+def test_one_shared_picture_under_its_old_id_gives_away_the_whole_batch(home, model, tmp_path):
+    source = batch(tmp_path, range(3), view="MLO", ending="png")
+    case, phantom = views_of(0, 0)[0]
+    save_picture(source / f"1_{case.laterality}_MLO.png", eight_bits(phantom))
+    with pytest.raises(UserError, match="trained on 3 of these 3 patients"):
+        evaluate(model, source, home)
+
+
+def test_a_model_with_the_old_mask_asks_to_be_retrained(tmp_path, monkeypatch):
+    shutil.unpack_archive(Path(__file__).with_name("stored") / "model-format-1.zip", tmp_path)
+    monkeypatch.chdir(tmp_path)
+    result = cli("evaluate", "--data", batch(tmp_path / "south", range(1), seed=1), "--model", "model", "--json")
+    assert json.loads(result.stdout)["cascade"]["manifest"]["images"] == 2
+    assert result.stderr.count("should be retrained") == 1
 
 
 def test_another_edition_of_ddsm_is_refused(study, tmp_path):

@@ -4,14 +4,17 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, get_args
 
 from mammocad.core.errors import UserError
 from mammocad.core.parallel import parallel_map
 from mammocad.core.progress import Progress
-from mammocad.core.records import Case, DatasetInfo
+from mammocad.core.records import Case, DatasetInfo, LesionKind
 
 T = TypeVar("T")
+
+EVERY_KIND: tuple[LesionKind, ...] = tuple(sorted(get_args(LesionKind)))
+"""What is unlocated in a view that is positive only by another. No table says this, so it can be taken back."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,8 +75,8 @@ def labelled_by_breast(cases: Sequence[Case]) -> list[Case]:
     positive = {case.breast_key for case in cases if case.malignant}
 
     def relabelled(case: Case) -> Case:
-        case = replace(case, malignant=True)
-        return case if case.lesions else with_cancer_unlocated(case)
+        is_unmarked = case.annotated and not (case.lesions or case.unlocated)
+        return replace(case, malignant=True, unlocated=EVERY_KIND if is_unmarked else case.unlocated)
 
     return [relabelled(case) if case.breast_key in positive and not case.malignant else case for case in cases]
 

@@ -4,15 +4,29 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from mammocad.core.records import Case
-from mammocad.datasets.dataset import Problem, labelled_by_breast
+from mammocad.datasets.dataset import EVERY_KIND, Problem, labelled_by_breast
 
 INHERITED = "labelled negative, but counted positive like another view of its breast; for another visit, give an exam"
 """The warning by which a manifest's reader names such a view."""
 
 
+def disagreements(given: Sequence[Case], by_breast: Sequence[Case]) -> list[Problem]:
+    """Images that take another view's label. Without an exam column, that view may be from years later."""
+    pairs = zip(given, by_breast, strict=True)
+    return [Problem(case.path, INHERITED) for case, spread in pairs if case.malignant != spread.malignant]
+
+
+def with_own_label(case: Case) -> Case:
+    """The case as it was before another view's cancer was spread to it."""
+    if not case.inherited:
+        return case
+    unlocated = () if case.unlocated == EVERY_KIND else case.unlocated
+    return replace(case, malignant=False, inherited=False, unlocated=unlocated)
+
+
 def relabelled(cases: Sequence[Case]) -> list[Case]:
     """Labels spread over each breast anew, from those that the images have of their own."""
-    own = [replace(case, malignant=case.malignant and not case.inherited) for case in cases]
+    own = list(map(with_own_label, cases))
     spread = zip(own, labelled_by_breast(own), strict=True)
     return [replace(case, inherited=case.malignant > alone.malignant) for alone, case in spread]
 

@@ -10,6 +10,7 @@ from mammocad.core.storage import digest
 from mammocad.datasets.dataset import Dataset
 from mammocad.datasets.importing.privacy import pseudonymised
 from mammocad.datasets.importing.vetting import vetted
+from mammocad.datasets.patients.exams import with_exams_joined
 from mammocad.datasets.store import dataset_folders, is_stored, load_dataset
 from mammocad.metrics.summary import summarise
 from mammocad.registry.store import Store
@@ -49,7 +50,7 @@ def evaluate_external(
         *refuse_overlap(model, replace(found.dataset, cases=tuple(as_stored)), found.looks, study, progress),
     ]
     outcomes, errors = predict_cases(
-        model, [(case, dataset.root / case.path) for case in found.dataset.cases], progress
+        model, [(case, dataset.root / case.path) for case in with_exams_joined(found.dataset.cases)], progress
     )
     left_out = [str(problem) for problem in problems if problem.left_out] + errors
     if not outcomes or (left_out and not skip_unreadable):

@@ -8,8 +8,9 @@ from mammocad.core.progress import Progress
 from mammocad.datasets.dataset import Dataset, Problem
 from mammocad.datasets.importing.checking import Look, look_key, looks_of, same_pictures, stored_looks
 from mammocad.datasets.importing.vetting import editions_of, linked
+from mammocad.datasets.patients.breast_sizes import namesakes_are_same_women
 from mammocad.datasets.patients.clues import edition_of
-from mammocad.datasets.patients.identity import identified, sharing
+from mammocad.datasets.patients.identity import sharing, with_women
 from mammocad.scoring.bundle import LoggedModel
 from mammocad.scoring.predictions import roster_of
 
@@ -32,7 +33,7 @@ def refuse_overlap(
     for each in sources:
         known |= {look.key: look for look in stored_looks(each.root)} if roster.sketches else looks_of(each, progress)
     cases = linked(cases, same_pictures(dataset, sources, known, within=False))
-    *study, dataset = identified([*study, replace(dataset, cases=tuple(cases))])
+    *study, dataset = with_women([*study, replace(dataset, cases=tuple(cases))])
     training = [each for each in map(trained, study) if each.cases]
 
     editions = {*roster.editions, *filter(None, map(edition_of, model.manifest.datasets))}
@@ -50,6 +51,14 @@ def refuse_overlap(
             )
         files = {case.patient_key: case.path for case in dataset.cases if case.patient_key in seen}
         raise UserError("\n  ".join([f"{message}. An image of each:", *files.values()]))
+    for each in training:
+        if namesakes_are_same_women(dataset, each, progress):
+            count = len(sharing(dataset.cases, each.cases, lambda case: case.split_key))
+            raise UserError(
+                f"{dataset.root}: overlap: {count} of these {len(patients)} patients share an id with training "
+                f"patients of '{each.info.name}', and their breasts agree in size beyond chance, so they are taken for "
+                "the same women; if they are not, give their ids a prefix"
+            )
     namesakes = sharing(dataset.cases, (case for each in training for case in each.cases), lambda case: case.split_key)
     cause = "share an id with training patients and are taken for other women; if they are not, the result is too good"
     return [Problem(f"{len(namesakes)} patients", cause)] if namesakes else []

@@ -27,7 +27,7 @@ from mammocad.datasets.importing.privacy import pseudonymised
 from mammocad.datasets.importing.vetting import are_strays, editions_of, linked, vetted
 from mammocad.datasets.layouts import manifest, read_dataset
 from mammocad.datasets.patients.clues import EDITION_OF_LAYOUT
-from mammocad.datasets.patients.identity import identified, sharing, with_headers
+from mammocad.datasets.patients.identity import identified, sharing, with_headers, with_women
 
 Status = Literal["added", "updated", "unchanged"]
 
@@ -77,7 +77,7 @@ def import_dataset(
     previous = next((dataset for dataset in present if dataset.root == folder), None)
     others = [dataset for dataset in present if dataset is not previous and not dataset.info.synthetic]
     _check_belongs(given, others, None if replace_set else previous)
-    others, old = identified(others), with_headers(previous or Dataset(given.info, (), folder))
+    others, old = with_women(others), with_headers(previous or Dataset(given.info, (), folder))
 
     with store.staging(folder) as stage:
         found = vetted(given, progress, stage=stage, stored=folder)
@@ -108,7 +108,7 @@ def import_dataset(
         cases = merged(rows, twins, *(((), rest) if replace_set else (rest, ())))
         dataset = _as_stored(new, cases, old, whole=replace_set or not rest)
         own, *others = identified([dataset, *others])
-        problems += [*_held_labels(new, cases), *_shared_patients(own, others)]
+        problems += [*_held_labels(new, own.cases), *_shared_patients(own, others)]
 
         phantoms = [each.root for each in present if each.info.synthetic and each is not previous]
         for phantom in phantoms:
@@ -177,7 +177,7 @@ def _beside(
 
     # Under another name an equal id counts for no more than it would from another clinic.
     visitors = replace(new, cases=tuple(replace(case, dataset="") for case in linked(new.cases, copies)))
-    visitors, theirs = identified([visitors, rest])
+    visitors, theirs = with_women([visitors, rest])
     known = sharing(visitors.cases, theirs.cases, lambda case: case.patient_key)
     confirmed = {case.patient for case in visitors.cases if twins or resaved or case.patient_key in known}
     added = [case for case in fresh.cases if case.image not in resaved]
@@ -196,7 +196,9 @@ def _beside(
 
 def _held_labels(new: Dataset, cases: Sequence[Case]) -> list[Problem]:
     """A correction of one view does not go unanswered where a stored view keeps the breast positive."""
-    positive = {case.content for case in cases if case.malignant}
+    listed = {case.content for case in new.cases}
+    stored = {case.breast_key for case in cases if case.malignant and not case.inherited and case.content not in listed}
+    positive = {case.content for case in cases if case.breast_key in stored}
     cause = "labelled negative, but counted positive like a stored view of its breast; to correct that, list it too"
     return [Problem(case.path, cause) for case in new.cases if not case.malignant and case.content in positive]
 

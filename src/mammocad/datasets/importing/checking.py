@@ -16,7 +16,6 @@ from mammocad.core.mammogram import Mammogram
 from mammocad.core.parallel import parallel_map
 from mammocad.core.progress import Progress
 from mammocad.core.records import Case, Lesion, Side
-from mammocad.core.settings.prepare import PrepareSettings
 from mammocad.core.storage import atomic, digest
 from mammocad.core.tables import read_records
 from mammocad.datasets.dataset import Dataset, Problem
@@ -25,16 +24,15 @@ from mammocad.datasets.labels import INHERITED, settled
 from mammocad.datasets.layouts import manifest
 from mammocad.datasets.marks import shapes
 from mammocad.datasets.patients.clues import read_header_ids
-from mammocad.datasets.patients.duplicates import SIGNATURE_LENGTH, is_copy, likely_pairs, signature
+from mammocad.datasets.patients.duplicates import COARSE, SIGNATURE_LENGTH, is_copy, likely_pairs, signature
 from mammocad.datasets.patients.sketches import sketch
 from mammocad.datasets.store import IMAGES
 from mammocad.imaging.errors import naming
+from mammocad.imaging.formats.dicom.view import VIEWS
 from mammocad.imaging.formats.source import IMAGE_ENDINGS, Source
 from mammocad.imaging.read import read_mammogram
 
-COARSE = PrepareSettings(pixel_mm=0.5)
 LOOKS = "looks.parquet"
-VIEWS = ("CC", "MLO", "ML", "LM", "LMO", "FB", "XCCL", "XCCM")
 KEPT_DECODED = 128
 WORTH_PROCESSES = 1000
 """Some decoders hold Python's lock. From this many images on, starting processes pays."""
@@ -195,8 +193,12 @@ def _as_header_says(case: Case, look: Look) -> tuple[Case, list[Problem]]:
     differences: list[tuple[str, object, object]] = []
     if case.laterality not in (None, side):
         differences.append(("side", case.laterality, side))
-    if look.view and view in VIEWS and view != look.view.split()[0]:
-        differences.append(("view", view, view := look.view))
+    if look.view and view in VIEWS:
+        stated = look.view.split()[0]
+        if stated in VIEWS and stated != view:
+            differences.append(("view", view, look.view))
+        # A table seldom has the modifiers, and a header may have nothing else.
+        view = look.view if stated in VIEWS else f"{view} {look.view}"
     cause = (
         "the table gives the {} as {} and the DICOM header as {}, which is used; check that the label is this file's"
     )

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ from mammocad.core.progress import Progress, silent
 from mammocad.datasets.dataset import Dataset, Problem
 from mammocad.datasets.importing.vetting import vetted
 from mammocad.datasets.layouts import read_dataset
+from mammocad.datasets.patients.exams import with_exams_joined
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,4 +73,4 @@ class Inspection:
 def inspect_folder(path: Path, progress: Progress = silent) -> Inspection:
     """Make every check that an import makes within one data set, and write nothing."""
     dataset = vetted(read_dataset(path, progress=progress), progress).dataset
-    return Inspection.of(dataset, dataset.problems)
+    return Inspection.of(replace(dataset, cases=tuple(with_exams_joined(dataset.cases))), dataset.problems)

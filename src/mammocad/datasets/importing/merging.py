@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from mammocad.core.grouping import grouped
 from mammocad.core.records import Case, ReadHints
-from mammocad.datasets.labels import relabelled
+from mammocad.datasets.labels import relabelled, with_own_label
 from mammocad.datasets.patients.clues import FILE, clue
 
 
@@ -63,7 +63,8 @@ def counterparts(new: Sequence[Case], stored: Sequence[Case]) -> dict[str, Case]
 
 def completed(case: Case, stored: Case) -> Case:
     """A row that corrects a stored image need not repeat all that is known of it."""
-    own, was = (row.malignant and not row.inherited for row in (case, stored))
+    case, stored = with_own_label(case), with_own_label(stored)
+    own, was = case.malignant, stored.malignant
     lesions = case.lesions
     if not (case.annotated or case.unlocated):  # a table of labels alone
         lesions = stored.lesions if own == was else tuple(replace(lesion, malignant=own) for lesion in stored.lesions)

@@ -9,8 +9,10 @@ from mammocad.core.progress import Progress
 from mammocad.core.records import Case
 from mammocad.datasets.dataset import Dataset, Problem
 from mammocad.datasets.importing.checking import Look, check_images, copy_problem, same_pictures, stored_looks
+from mammocad.datasets.labels import disagreements
 from mammocad.datasets.patients.clues import EDITIONS, FILE, clue, edition_of, kind_of
-from mammocad.datasets.patients.identity import identified
+from mammocad.datasets.patients.exams import with_exams_joined
+from mammocad.datasets.patients.identity import with_women
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +30,7 @@ def vetted(given: Dataset, progress: Progress, *, stage: Path | None = None, sto
     """Copies of the files go into `stage`, unless the stored set in the folder `stored` has them already."""
     checked = check_images(given, progress, stage=stage, stored=stored, known=stored_looks(stored or given.root))
     copies = same_pictures(checked.dataset, (), checked.looks)
-    (dataset,) = identified([replace(checked.dataset, cases=tuple(linked(checked.dataset.cases, copies)))])
+    (dataset,) = with_women([replace(checked.dataset, cases=tuple(linked(checked.dataset.cases, copies)))])
     strays = tuple(copy_problem(*pair) for pair in copies if are_strays(*pair))
     problems = (*dataset.problems, *(copy_problem(*pair) for pair in copies), *_joined(dataset))
     return Vetted(replace(dataset, problems=problems), checked.looks, checked.revealing, strays)
@@ -60,5 +62,6 @@ def editions_of(dataset: Dataset) -> set[str]:
 
 def _joined(dataset: Dataset) -> list[Problem]:
     ids, women = len({case.patient for case in dataset.cases}), len({case.patient_key for case in dataset.cases})
+    joined = with_exams_joined(dataset.cases)
     cause = f"are {women} women, going by their files; each woman counts as one patient"
-    return [Problem(f"{ids} patient ids", cause)] if women < ids else []
+    return [Problem(f"{ids} patient ids", cause), *disagreements(dataset.cases, joined)] if women < ids else []

@@ -14,7 +14,7 @@ from mammocad.core.records import Case, Lesion, LesionKind, Point, ReadHints
 from mammocad.datasets.dataset import Reading
 from mammocad.datasets.layouts.folder import Folder, read_bytes
 from mammocad.datasets.marks import shapes
-from mammocad.datasets.marks.exports import follow_exports
+from mammocad.datasets.marks.exports import drop_misplaced_marks, follow_exports
 from mammocad.datasets.marks.masks import Size, same_shape
 from mammocad.datasets.tables import cells
 from mammocad.datasets.tables.spreadsheet import Columns, Row, agreed, plain, read_table
@@ -49,7 +49,7 @@ def read(folder: Folder, reading: Reading) -> None:
     if not outlines:
         reading.warn("AllXML", "not found, so the images have labels but no marks")
 
-    originals = {}
+    originals, own_shape = {}, set()
     for image, its_rows in by_image.items():
         with reading.attempt(str(files.get(image, its_rows[0].place))):
             if image not in files:
@@ -58,6 +58,8 @@ def read(folder: Folder, reading: Reading) -> None:
             original, pixel_mm = _drawn_on(folder.root / case.path)
             if original:
                 originals[image] = original
+            else:
+                own_shape.add(image)
             if xml := outlines.get(image):
                 lesions = parse_outlines(read_bytes(folder.root / xml), xml.name, case.malignant, pixel_mm)
                 case = replace(case, lesions=lesions)
@@ -77,6 +79,7 @@ def read(folder: Folder, reading: Reading) -> None:
         reading.cases[index] = replace(case, annotated=annotated, unlocated=unlocated)
     # Only its shape tells which of the two detectors a copy comes from.
     follow_exports(reading, folder.root, originals, may_be_squeezed=False)
+    drop_misplaced_marks(reading, folder.root, own_shape)
 
 
 def parse_outlines(content: bytes, name: str, malignant: bool, pixel_mm: float = PIXEL_MM) -> tuple[Lesion, ...]:
@@ -117,7 +120,7 @@ def _drawn_on(path: Path) -> tuple[Size | None, float]:
         return None, PIXEL_MM  # reported with the other unreadable files
     size = header.rows, header.columns
     original = min(SIZES, key=lambda released: abs(released[0] / released[1] - size[0] / size[1]))
-    # The release states no spacing. A file that does, in a shape of its own, is another image with its own outlines.
+    # The release states no spacing. A file that does, in a shape of its own, may have outlines of its own.
     if header.spacing and not same_shape(size, original):
         return None, header.spacing.mm
     return original, PIXEL_MM

@@ -11,8 +11,8 @@ from pathlib import Path, PurePosixPath
 from mammocad.core.errors import UserError
 from mammocad.core.grouping import grouped
 from mammocad.core.records import Case, Lesion, LesionKind, ReadHints
-from mammocad.datasets.dataset import Problem, Reading, labelled_by_breast, with_cancer_unlocated
-from mammocad.datasets.labels import INHERITED
+from mammocad.datasets.dataset import Reading, labelled_by_breast, with_cancer_unlocated
+from mammocad.datasets.labels import disagreements
 from mammocad.datasets.layouts.folder import Folder
 from mammocad.datasets.marks import shapes
 from mammocad.datasets.marks.masks import image_size, mask_outlines
@@ -59,19 +59,13 @@ def read(table: Path, reading: Reading) -> None:
     images = grouped(rows, lambda row: finder.find(row.text("path")) if row.text("path") else row.place)
     reading.add_each(partial(_case, finder), list(images.items()))
 
-    reading.problems += disagreements(reading.cases)
+    reading.problems += disagreements(reading.cases, labelled_by_breast(reading.cases))
     annotated = tuple(sorted({lesion.kind for case in reading.cases for lesion in case.lesions}))
     cases = [with_cancer_unlocated(replace(case, annotated=annotated)) for case in reading.cases]
     for given, case in zip(reading.cases, labelled_by_breast(cases), strict=True):
         if case.unlocated != given.unlocated:
             reading.warn(case.path, "malignant but not marked: it keeps its label and is not in the FROC")
     reading.cases = cases
-
-
-def disagreements(cases: Sequence[Case]) -> list[Problem]:
-    """Images that take another view's label. Without an exam column, that view may be from years later."""
-    relabelled = zip(cases, labelled_by_breast(cases), strict=True)
-    return [Problem(case.path, INHERITED) for case, by_breast in relabelled if case.malignant != by_breast.malignant]
 
 
 class _Finder:

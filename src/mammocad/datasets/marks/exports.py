@@ -4,7 +4,8 @@ Marks and spacing follow a resized copy. Where it was cropped or padded, nothing
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
@@ -32,6 +33,7 @@ MOST_TRIED = 60
 SIGNIFICANCE = 0.01
 BY_CHANCE = 0.4
 """At most this share of misplaced marks lie on a bright spot all the same."""
+LABEL_ALONE = "it keeps its label without marks, and is not in the FROC"
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,15 +70,12 @@ def follow_exports(
     around the breast, so that a picture which the breast fills is a crop even if it has their shape. `may_be_squeezed`
     lets marks follow a copy of another shape where its masses bear that out.
     """
-    exports = []
-    for case in reading.cases:
-        if case.image in originals and (case.lesions or case.hints.pixel_mm):
-            try:
-                size = image_size(root / case.path)
-            except UserError:
-                continue  # reported with the other files that are missing or unreadable
-            if size != originals[case.image]:
-                exports.append(_Export(case, root / case.path, size, originals[case.image]))
+    wanted = (case for case in reading.cases if case.image in originals and (case.lesions or case.hints.pixel_mm))
+    exports = [
+        _Export(case, root / case.path, size, originals[case.image])
+        for case, size in _sized(wanted, root)
+        if size != originals[case.image]
+    ]
     changed = {}
     for (_, keeps_shape), group in grouped(exports, lambda one: (one.size, same_shape(one.size, one.original))).items():
         if keeps_shape:
@@ -90,8 +89,33 @@ def follow_exports(
                 reading.warn(
                     export.case.path,
                     f"its {columns} × {rows} pixels may be cropped or padded from the {width} × {height} that its "
-                    "marks were drawn on; it keeps its label without marks, and is not in the FROC",
+                    f"marks were drawn on; {LABEL_ALONE}",
                 )
+    _replace_cases(reading, changed)
+
+
+def drop_misplaced_marks(reading: Reading, root: Path, images: Collection[str]) -> None:
+    """For `images` whose marks may be their own or the original's: drop, with a warning, those that do not fit.
+
+    A mark does not fit where it lies outside the file. None is trusted if many do, or if the masses miss their spots.
+    """
+    wanted = (case for case in reading.cases if case.image in images and case.lesions)
+    exports = [_Export(case, root / case.path, size, size) for case, size in _sized(wanted, root)]
+    misplaced = [export for export in exports if _is_marked_outside(export)]
+    if 4 * len(misplaced) > len(exports) or bdtr(*_on_spots(exports), BY_CHANCE) < SIGNIFICANCE:
+        misplaced = exports
+    for export in misplaced:
+        reading.warn(export.case.path, f"its marks do not fit, as on a cropped or resized copy; {LABEL_ALONE}")
+    _replace_cases(reading, {export.case: export.unmarked() for export in misplaced})
+
+
+def _sized(cases: Iterable[Case], root: Path) -> Iterator[tuple[Case, Size]]:
+    for case in cases:
+        with suppress(UserError):  # reported with the other files that are missing or unreadable
+            yield case, image_size(root / case.path)
+
+
+def _replace_cases(reading: Reading, changed: Mapping[Case, Case]) -> None:
     had_marks = any(case.lesions for case in reading.cases)
     reading.cases = [changed.get(case, case) for case in reading.cases]
     # The normal images alone would teach that nothing is ever a lesion.
@@ -130,6 +154,12 @@ def _is_filled(export: _Export) -> bool:
     tissue = cv2.morphologyEx((small > air + 0.04 * (top - air)).view(np.uint8), cv2.MORPH_OPEN, np.ones((5, 5)))
     parts = cv2.connectedComponentsWithStats(tissue)[2][1:]
     return bool((parts[:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]] >= FILLS * len(small)).all(axis=1).any())
+
+
+def _is_marked_outside(export: _Export) -> bool:
+    """Whether an outline lies beyond the file's right or bottom edge. Single points do so in the originals too."""
+    boxes = (lesion.box for lesion in export.case.lesions if lesion.shape != "point")
+    return any(x0 >= export.size[1] or y0 >= export.size[0] for x0, y0, _, _ in boxes)
 
 
 def _on_spots(exports: Sequence[_Export]) -> tuple[int, int]:

@@ -28,11 +28,14 @@ DDSM_FILM = r"(?<![a-z0-9])([a-d])[-_](\d{4})[-_]\d[._](?:left|right)_(?:cc|mlo)
 CBIS_FILM = r"(?<![a-z0-9])p_(\d{5})_(?:left|right)_(?:cc|mlo)"
 COMMON_WORD = (
     r"[a-z]|p?id|no|nr|pt|pat|patient|sub(j|ject)?|case|anon\w*|woman|person|participant"
-    r"|study|exam|im|img|image|left|right|[lr]?(cc|mlo?)"
+    r"|study|exam|im|img|image|scan|sample|mg|mammo\w*|breast|left|right|[lr]?(cc|mlo?)"
 )
 FILLER = (
     r"anon\w*|unknown|none|null|n|a|na|no|id|name|patient|removed|redacted|de|(de)?identified|test|dummy|default|x+|0"
+    r"|hospital|clinic|institution|institute|site|cent(er|re)"
 )
+PER_VIEW_ID = r"(.+?) (?:(?:left|right|[lr]) ?)?(?:cc|mlo?)(?: ?(?:left|right|[lr]))?|(.+) (left|right|[lr])"
+"""An id's parts, joined by spaces, that end in a view or a side: P12_L_CC, 12-MLO, 12R."""
 MOST_IMAGES, MOST_VISITS, MOST_REPEATS = 48, 10, 2
 """More table ids than these under one header id are several women: in all, for one view, for one view of a study."""
 
@@ -125,7 +128,17 @@ def _table_clues(info: DatasetInfo, case: Case) -> set[str]:
     if film or info.layout == "mias":  # these numbers belong to one public set, and to no clinic
         return {clue(FILE, case.content) if case.content else "", film or clue(PERSON, info.layout, own)}
     published = info.layout != manifest.NAME and kind_of(own) != COUNTED
-    return {clue(FILE, case.content) if case.content else "", own, clue(PERSON, info.layout, own) if published else ""}
+    clues = {clue(FILE, case.content) if case.content else "", own, clue(PERSON, info.layout, own) if published else ""}
+    return clues | _clues_without_view(case)
+
+
+def _clues_without_view(case: Case) -> set[str]:
+    """Of the id that is left of a per-view id. A letter alone counts as a side only if it is the image's."""
+    found = None if "patient" in dict(case.hidden) else re.fullmatch(PER_VIEW_ID, " ".join(_parts(case.patient)))
+    if not found or (found[3] and found[3][0].upper() != case.laterality):
+        return set()
+    woman = id_clue(found[1] or found[2])
+    return {woman, clue(PERSON, case.dataset, woman)}
 
 
 def _header_clues(header: HeaderIds) -> set[str]:
@@ -133,6 +146,7 @@ def _header_clues(header: HeaderIds) -> set[str]:
     if header.patient:
         vouching = (header.issuer, header.born, header.name, "" if header.issuer else header.institution)
         clues |= {header.patient, *(clue(PERSON, header.patient, value) for value in vouching if value)}
+        clues |= {header.name and header.born and clue(PERSON, header.name, header.born)}
         clues |= {header.issuer and clue(ISSUER, header.issuer), header.born and clue(BORN, header.born)}
     return clues
 

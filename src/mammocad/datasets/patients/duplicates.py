@@ -13,10 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mammocad.core.mammogram import Mammogram
+from mammocad.core.settings.prepare import PrepareSettings
 
 Signature = NDArray[np.int8]
 Plane = NDArray[Any]
 
+COARSE = PrepareSettings(pixel_mm=0.5)
+"""How images are prepared for comparing them."""
 GRID = (32, 48)
 FINE_GRID = (128, 192)
 SAMPLED = (256, 384)

@@ -30,6 +30,7 @@ from mammocad.datasets.patients.clues import (
     kind_of,
     read_header_ids,
 )
+from mammocad.datasets.patients.exams import with_exams_joined
 from mammocad.datasets.store import load_datasets
 
 CERTAIN = (FILE, STUDY, PERSON, *EDITIONS)
@@ -63,10 +64,24 @@ def study_cases(data_folder: Path) -> list[Case]:
 
 
 def identified(datasets: Sequence[Dataset]) -> list[Dataset]:
-    """The same sets, with each case's `clues`, `woman` and `namesake` filled in.
+    """Work out which images are of one woman, and of one exam.
 
-    Sets of one name are taken to number their patients alike.
+    Parameters
+    ----------
+    datasets : sequence of Dataset
+        All that are to be told apart. Sets of one name are taken to number their patients alike.
+
+    Returns
+    -------
+    list of Dataset
+        The same sets, with each case's `clues`, `woman` and `namesake` filled in. Where a table gives the images of
+        one exam several patient ids, they have the first, and labels hold for each whole breast.
     """
+    return [replace(each, cases=tuple(with_exams_joined(each.cases))) for each in with_women(datasets)]
+
+
+def with_women(datasets: Sequence[Dataset]) -> list[Dataset]:
+    """As `identified`, but every case keeps the id and label that its table gave, as a stored row must."""
     datasets = [_with_clues(dataset) for dataset in datasets]
     listed = [
         _Listed(

@@ -22,16 +22,19 @@ OTHER_BODY_PART = re.compile(
     r"PELVIS|PROSTATE|RIBS?|SCAPULA|SHOULDER|SKULL|\w*SPINE|STERNUM|STOMACH|THIGH|THORAX|THUMB|THYROID|TIBIA|TOE|"
     r"WHOLEBODY|WRIST)\b"
 )
-SYNTHETIC = re.compile(r"GENERATED ?2D|INSIGHT ?2D|INTELLIGENT 2D|SYNTHE\w+ 2D|\b[CS] ?VIEW\b|\bV PREVIEW\b")
-"""The standard's term, and the makers' names for the same thing."""
+SYNTHETIC = re.compile(
+    r"GENERATED ?2D|INSIGHT ?2D|INTELLIGENT 2D|SYNTHE\w+ 2D|\b(?<!\bC )(?<!EN )[CS] ?VIEW\b|\bV PREVIEW\b"
+)
+"""The standard's term, and the makers' names for the same thing. "C-C view" and "women's view" are neither."""
 SPECIMEN_VIEW_CODES = ("127457009", "G-8310")
 REFUSED_TYPES = {
     r"STEREO.*|TOMO SCOUT|(PRE|POST) ?(FIRE|BIOPSY|MARKER).*": "a stereotactic or biopsy view",
-    r"TOMO PROJ.*|PROJECTION": "a tomosynthesis projection",
     r".*SUBTRACT.*|ADDITION|RECOMBINED|DES": "a contrast subtraction or recombined image",
     r"HIGH ENERGY": "the high-energy image of a contrast examination",
 }
-SLICE_TYPES = {"TOMOSYNTHESIS", "TOMO", "VOLUME"}
+SLICE_TYPES = {"TOMOSYNTHESIS", "TOMO", "TOMO SLICE", "VOLUME"}
+TOMOSYNTHESIS_SERIES = re.compile(r"\b(TOMO(SYNTHESIS)?|DBT) (RECON|PROJ|SLICE|SLAB|PLANE)")
+"""A Secondary Capture of tomosynthesis may say so only in its description."""
 ONLY_2D = "only 2-D mammograms can be read"
 
 
@@ -56,6 +59,8 @@ def _check_shows_a_patient(dataset: Dataset) -> None:
     for keyword in ("QualityControlImage", "QualityControlSubject"):
         if code_string(dataset, keyword) == "YES":
             raise UserError(f"is a quality control image ({keyword}), not a patient's mammogram")
+    if code_string(dataset, "BodyPartExamined") == "PHANTOM":
+        raise UserError("is a quality control image (BodyPartExamined), not a patient's mammogram")
     view = first_item(dataset, "ViewCodeSequence")
     texts = [
         code_string(dataset, key) for key in ("ImageType", "ViewPosition", "BodyPartExamined", "SeriesDescription")
@@ -95,9 +100,13 @@ def _check_is_2d(dataset: Dataset, sop_class: str) -> None:
     for pattern, kind in REFUSED_TYPES.items():
         if any(re.fullmatch(pattern, value) for value in types):
             raise UserError(f"is {kind} by its ImageType; only ordinary and synthetic 2-D mammograms can be read")
-    if "Breast Projection" in sop_class:
+    is_projection = any(re.fullmatch("TOMO PROJ.*|PROJECTION", value) for value in types)
+    if "Breast Projection" in sop_class or (is_projection and not SYNTHETIC.search(" ".join(types))):
         raise UserError(f"is a tomosynthesis projection; {ONLY_2D}")
-    if ("Tomosynthesis" in sop_class or SLICE_TYPES.intersection(types)) and not is_synthetic_2d(dataset):
-        raise UserError(f"is a tomosynthesis slice or volume; {ONLY_2D}")
+    if not is_synthetic_2d(dataset):
+        if "Tomosynthesis" in sop_class or SLICE_TYPES.intersection(types):
+            raise UserError(f"is a tomosynthesis slice or volume; {ONLY_2D}")
+        if TOMOSYNTHESIS_SERIES.search(code_string(dataset, "SeriesDescription")):
+            raise UserError(f"is a tomosynthesis slice or projection by its SeriesDescription; {ONLY_2D}")
     if (frames := max(numbers(dataset, "NumberOfFrames"), default=1)) > 1:
         raise UserError(f"is a multi-frame image ({frames:g} frames), as in tomosynthesis; {ONLY_2D}")
