@@ -12,8 +12,10 @@ def params(text):
 @pytest.mark.parametrize("change", ["mass: {batch: 7}", "mass.batch: 7"])
 def test_a_variant_is_its_familys_section_with_its_own_keys_changed(change):
     study = params(f"dense: {{effort: 2, mass: {{patch: 64}}}}\nvariants: {{big-net: {{family: dense, {change}}}}}")
-    assert study.settings("big-net") == params("dense: {effort: 2, mass: {patch: 64, batch: 7}}").settings("dense")
-    assert study.settings("dense").mass.batch is None
+    assert study.settings_of("big-net") == params("dense: {effort: 2, mass: {patch: 64, batch: 7}}").settings_of(
+        "dense"
+    )
+    assert study.settings_of("dense").mass.batch is None
 
 
 def test_a_variant_inherits_its_familys_search_less_the_keys_that_it_fixes():

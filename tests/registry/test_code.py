@@ -42,6 +42,8 @@ def test_each_model_carries_only_its_own_code_and_lists_every_library_that_impor
 
 def test_a_model_runs_the_code_it_was_logged_with_and_compiles_it_once(phantom_study, trained, tmp_path):
     before = json_lines(cli("score", trained.files[0], "--json").stdout)
+    for compiled in list(locate(phantom_study.store).code.rglob("__pycache__")):
+        shutil.rmtree(compiled)
     later = shutil.copytree(PACKAGE, tmp_path / "later" / "mammocad", ignore=shutil.ignore_patterns("__pycache__"))
     for module, name in (
         ("models/cascade/model.py", "load"),

@@ -6,7 +6,6 @@ from typing import Literal, TypeVar
 
 import joblib
 
-from mammocad.core.cluster import map_on_cluster, scheduler_address
 from mammocad.core.errors import UserError
 from mammocad.core.progress import Progress, silent, tracked
 
@@ -42,6 +41,9 @@ def parallel_map(
     workers : int, optional
         The most jobs to run at once on this machine. By default, `worker_count()`.
     """
+    # Imported here, so that a registered model that only counts workers carries no cluster code.
+    from mammocad.core.cluster import map_on_cluster, scheduler_address
+
     if prefer == "processes" and items and scheduler_address():
         return tracked(map_on_cluster(job, items), task, len(items), progress)
     count = max(1, min(workers or worker_count(), len(items)))

@@ -38,7 +38,7 @@ class Variant(Section):
 
 
 class Params(Section):
-    """The families' sections are kept as written. `section`, `settings` and `search` give them with their defaults."""
+    """The families' sections are kept as written. `section`, `settings_of` and `search` add their defaults."""
 
     model_config = ConfigDict(extra="allow")
 
@@ -110,7 +110,7 @@ class Params(Section):
                 raise ValueError(f"{name}: no such setting")
             self.section(name)
         for model in (*self.models, *self.variants, *self.tune):
-            self.settings(model)
+            self.settings_of(model)
             if self.search(model).trials and model in self.models:
                 self.search_space(model)
         return self
@@ -128,6 +128,7 @@ class Params(Section):
         return {family.cache.name: family.cache for family in self.families.values() if family.cache}
 
     def family_name(self, model: str) -> str:
+        """`model` is the name of a variant or of a family."""
         return self.variants[model].family if model in self.variants else model
 
     def family(self, model: str) -> Family:
@@ -139,7 +140,7 @@ class Params(Section):
         with _under(name):
             return kind.model_validate((self.model_extra or {}).get(name, {}))
 
-    def settings(self, model: str) -> Any:
+    def settings_of(self, model: str) -> Any:
         """A model's settings: its family's section, with a variant's changes."""
         settings = self.section(self.family_name(model))
         if model not in self.variants:
@@ -166,7 +167,7 @@ class Params(Section):
 
         def read(key: str, value: Choice) -> Choice:
             try:
-                return value_at(overridden(self.settings(model), {key: value}).model_dump(), key)
+                return value_at(overridden(self.settings_of(model), {key: value}).model_dump(), key)
             except ValidationError as error:
                 raise ValueError(f"tune.{model}.space: {describe(error)}") from None
             except KeyError:

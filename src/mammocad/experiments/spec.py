@@ -37,7 +37,7 @@ class ModelSpec:
     def settings(self, overrides: Overrides, samples: Sequence[Sample] = ()) -> Any:
         """The model's section with a trial's values. Given the samples to train on, a preset fills in the rest."""
         try:
-            settings = overridden(self.params.settings(self.name), overrides)
+            settings = overridden(self.params.settings_of(self.name), overrides)
             return settings.resolved(samples) if samples and isinstance(settings, PresetSettings) else settings
         except ValidationError as error:
             raise UserError(f"params.yaml: {self.name}: {describe(error)}") from None

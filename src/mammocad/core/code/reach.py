@@ -16,7 +16,10 @@ from mammocad.core.code.syntax import FUNCTIONS, Dotted, Import, Statement, dott
 
 PACKAGE = Path(__file__).parents[2]
 BY_MEMBER = frozenset({"Params", "Study"})
-"""Classes of this package that every stage holds and uses a little of. A member counts only where its name is used."""
+"""Classes of this package that every stage holds and uses a little of. A member counts only where its name is used.
+
+That is on any object, so a member with a common name, such as `settings`, counts in nearly every stage.
+"""
 PLAIN_DECORATORS = frozenset({"contextlib", "dataclasses", "functools", "numba", "typing"})
 """Libraries whose decorators change only what they decorate. Any other may register it somewhere."""
 REFLECTION = frozenset({("globals",), ("eval",), ("exec",), ("sys", "modules")})

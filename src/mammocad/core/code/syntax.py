@@ -100,8 +100,7 @@ class Statement:
                 yield from (self._text(node, found) for node in run)
 
     def _attribute(self, node: ast.Attribute, found: Contents, ending: str = "") -> str:
-        if dotted(node.value) != ("re",):  # Or `re.search` would tie every stage to `Params.search`.
-            found.attributes.add(node.attr + ending)
+        found.attributes.add(node.attr + ending)
         if name := dotted(node):
             found.names.add(name)
             found.attributes.update(name[1:-1])

@@ -70,7 +70,7 @@ def _settings(params: Params, stage: Stage) -> list[Any]:
     if name in params.caches:
         values += [params.section(name).model_dump(mode="json"), sorted(map(params.family_name, params.models))]
     if model:
-        values += [params.family_name(model), params.settings(model).model_dump(mode="json")]
+        values += [params.family_name(model), params.settings_of(model).model_dump(mode="json")]
     if name == "tune":
         values.append(params.search(model).model_dump(mode="json"))
     return values
