@@ -14,6 +14,7 @@ from support.registry import mlflow_on_loopback
 from support.studies import REPOSITORY, StudyFolder, command
 
 PAGE = REPOSITORY / "docs/serving.md"
+FUSED = ("breast_score", "exam_score")
 
 
 def test_the_example_and_a_thousand_mixed_requests_get_right_answers_in_flat_memory(phantom_study, tmp_path):
@@ -37,7 +38,8 @@ def test_the_example_and_a_thousand_mixed_requests_get_right_answers_in_flat_mem
             if index >= len(scored):
                 assert answer["error_kind"] in ("refused", "not_an_image") and answer["score"] is None
             else:
-                assert answer == scored[index] | {"file": None}
+                alone = {"file": None, "breast": 1, "exam": 1, "exam_images": 1}
+                assert answer == scored[index] | alone | dict.fromkeys(FUSED, scored[index]["score"])
 
         servers = [each for each in psutil.Process().children(recursive=True) if "uvicorn" in " ".join(each.cmdline())]
         chance, memory = random.Random(0), []

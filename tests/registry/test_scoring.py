@@ -1,19 +1,30 @@
+import base64
 import csv
+import json
 import shutil
 import subprocess
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import cv2
 import numpy as np
+import pandas as pd
 import pytest
 from pydicom import dcmread
 from support.registry import EVALUATE, cli, json_lines
 
 from mammocad import api
+from mammocad.core.progress import silent
 from mammocad.metrics.calibration import fit_calibration
+from mammocad.models.table import BUILT_IN
+from mammocad.registry.locate import locate
 from mammocad.registry.packaging.signature import signature
-from mammocad.scoring.breasts import breast_key
+from mammocad.scoring.answer import RESULT
+from mammocad.scoring.exams import score_images
+from mammocad.scoring.predictions import predict_cases
+from mammocad.scoring.scorer import Scorer
+
+IDENTITY = {"slope": 1.0, "intercept": 0.0}
 
 
 def rows(path):
@@ -58,24 +69,56 @@ def test_out_keeps_equal_names_apart_groups_views_and_can_be_repeated(phantom_st
     assert trained.outcomes[0].case.patient not in (out / "breasts.csv").read_text()
 
 
-@pytest.mark.parametrize(
-    ("first", "second", "same"),
-    [
-        ("1_0123456789abcdef_MG_R_CC_ANON.dcm", "2_0123456789abcdef_MG_R_ML_ANON.dcm", True),
-        ("1_0123456789abcdef_MG_R_CC_ANON.dcm", "2_0123456789abcdef_MG_L_CC_ANON.dcm", False),
-        ("Mass-Training_P_00001_LEFT_CC/1/1.dcm", "Mass-Training_P_00001_LEFT_MLO/2/1.dcm", True),
-        ("A_0001_1.LEFT_CC.LJPEG", "A_0001_1.LEFT_MLO.LJPEG", True),
-        ("7/LCC.png", "7/l-mlo.png", True),
-        ("7/LCC.png", "8/LMLO.png", False),
-        ("7_L_CC.png", "8_L_MLO.png", False),
-        ("L_CC_7.png", "L_MLO_8.png", False),
-        ("L_CC_7.png", "L_MLO_7.png", True),
-        ("mdb001.pgm", "mdb002.pgm", False),
-    ],
-)
-def test_breasts_by_file_name(first, second, same):
-    key = breast_key(Path(first))
-    assert (key is not None and key == breast_key(Path(second))) is same
+def test_the_command_and_the_api_give_an_exam_the_default_fusion(phantom_study, trained):
+    files = [trained.files[index] for index in (0, 4, 2, 1)]
+    printed = json_lines(cli("score", *files, "--json").stdout)
+    model = api.load_model()
+
+    results, exam = list(model.score_all(files)), model.score_exam([files[0], files[2].read_bytes(), files[3]])
+
+    first, other, opposite, second = (answer["score"] for answer in printed)
+    breast = (first + second) / 2
+    assert [(one["exam"], one["breast"]) for one in printed] == [(1, 1), (2, 2), (1, 3), (1, 1)]
+    assert [one["breast_score"] for one in printed] == [breast, other, opposite, breast]
+    assert [one["exam_score"] for one in printed] == [exam.score, other, exam.score, exam.score]
+    assert [RESULT.validate_python(one) for one in printed] == results
+    assert exam.score == max(breast, opposite)
+    assert [(one.score, len(one.images)) for one in exam.breasts] == [(breast, 2), (opposite, 1)]
+    assert trained.outcomes[0].case.patient not in str([one | {"file": ""} for one in printed])
+    with pytest.raises(api.UserError, match="is empty"):
+        model.score_exam([files[0], b""])
+
+
+def test_a_model_that_sees_exams_is_given_them_whole_wherever_it_runs(study, trained, monkeypatch):
+    import mlflow.pyfunc
+
+    monkeypatch.setitem(BUILT_IN, "counter", "support.exam_family:FAMILY")
+    monkeypatch.setattr("support.registry.fit_calibration", lambda *given: replace(fit_calibration(*given), **IDENTITY))
+    study.register(trained.outcomes[:8], model="counter")
+    logged, model = locate(study.store, "counter"), api.load_model("counter")
+    order = (0, 4, 2, 1)
+    files, cases = [trained.files[index] for index in order], [trained.outcomes[index].case for index in order]
+    request = pd.DataFrame({"image": [base64.b64encode(file.read_bytes()).decode() for file in files]})
+
+    printed = json_lines(cli("score", *files, "--model", "counter", "--json", "--out", "out", "--heat-maps").stdout)
+    served = mlflow.pyfunc.load_model(str(logged.folder)).predict(request)
+    outcomes, _ = predict_cases(logged, list(zip(cases, files, strict=True)), silent)
+
+    for answers in (printed, served, map(asdict, model.score_all(files)), map(asdict, outcomes)):
+        scores = np.array([(one["breast_score"], one["exam_score"]) for one in answers])
+        assert scores == pytest.approx(np.array([(0.2, 0.3), (0.1, 0.1), (0.1, 0.3), (0.2, 0.3)]), abs=1e-3)
+    assert [float(row["score"]) for row in rows(Path("out/breasts.csv"))] == pytest.approx([0.2, 0.1, 0.1], abs=1e-3)
+    assert model.score(files[0]).exam_score == pytest.approx(0.1, abs=1e-3)
+    kept, _ = model.score_all([api.ImageInput(files[0], exam="a"), api.ImageInput(b"", exam="a")])
+    assert (kept.exam_score, kept.exam_failed) == (pytest.approx(0.1, abs=1e-3), 1)
+
+
+def test_the_installed_code_scores_a_bundle_that_names_it(phantom_study, trained, tmp_path):
+    bundle = shutil.copytree(locate(phantom_study.store).files, tmp_path / "bundle")
+    manifest = json.loads((bundle / "manifest.json").read_bytes())
+    (bundle / "manifest.json").write_text(json.dumps(manifest | {"package": "mammocad"}))
+    (answer,) = score_images(Scorer(bundle), [api.ImageInput(trained.files[0])])
+    assert RESULT.validate_python(answer) == api.load_model().score(trained.files[0])
 
 
 def test_the_python_api_agrees_with_the_command(phantom_study, trained, tmp_path, monkeypatch):

@@ -32,9 +32,31 @@ def test_the_server_answers_as_score_does(server, trained):
     rows = [{"image": encoded(first), "file": str(first)}, {"image": encoded(second), "pixel_mm": 0.25}]
     served = server.post(rows).json()["predictions"]
 
-    assert served == [printed[0], printed[1] | {"file": None}]
+    assert served == [printed[0], printed[1] | {"file": None, "exam": 2, "breast": 2}]
     assert [answer["pixel_mm"] for answer in served] == [trained.outcomes[0].pixel_mm, 0.25]
     assert served[0]["findings"] and served[0]["synthetic"]
+
+
+def test_views_are_grouped_as_score_groups_them_or_as_the_request_says(server, trained):
+    files = [trained.files[index] for index in (0, 4, 2, 1)]
+    printed = json_lines(mammocad("score", *files, "--json", cwd=server.study.root).stdout)
+    assert server.post([{"image": encoded(file), "file": str(file)} for file in files]).json()["predictions"] == printed
+
+    rows = [{"image": encoded(file), "exam": "MRN4821", "laterality": "right"} for file in files[:2]]
+    rows += [{"image": "é", "exam": "MRN4821", "laterality": "L"}, {"image": encoded(files[0]), "laterality": "up"}]
+    response = server.post(rows)
+
+    first, second, lost, refused = response.json()["predictions"]
+    assert first["breast_score"] == second["breast_score"] == (printed[0]["score"] + printed[1]["score"]) / 2
+    assert (first["exam_score"], first["exam_failed"], lost["exam"], refused["exam"]) == (None, 1, 1, 2)
+    assert "base64" in lost["error"] and "`laterality`" in refused["error"] and "MRN4821" not in response.text
+    numbered = server.post([{"image": "", "exam": 7}, {"image": "", "exam": 7}, {"image": ""}]).json()
+    assert [answer["exam"] for answer in numbered["predictions"]] == [1, 1, 2]
+
+
+def test_serving_compiles_nothing_into_the_models_folder(server, trained):
+    assert server.post([{"image": encoded(trained.files[0])}]).json()["predictions"][0]["error"] is None
+    assert [path for path in server.study.root.rglob("code/**/*") if path.is_file() and path.suffix != ".py"] == []
 
 
 def test_errors_come_row_by_row_and_no_path_is_opened(server, trained):

@@ -22,7 +22,7 @@ def score(
     out: Annotated[Path | None, typer.Option(help="Write overlays, tables and DICOM results here.")] = None,
     heat_maps: Annotated[bool, typer.Option("--heat-maps", help="With --out, a heat map an image too.")] = False,
 ) -> None:
-    """Score mammograms. Exit 1 if any image failed."""
+    """Score mammograms, their breasts and their exams. Exit 1 if any image failed."""
     from mammocad.imaging.files import find_images
     from mammocad.imaging.spacing import checked_spacing
     from mammocad.registry.locate import locate
@@ -79,4 +79,14 @@ def _line(answer: dict[str, Any]) -> str:
     notes = [note for field, note in NOTES.items() if answer[field]]
     spacing = f"{answer['pixel_mm']:g} mm ({answer['pixel_mm_source']})"
     parts = (f"score {answer['score']:.3f}", view, *notes, spacing, ", ".join(marked) or "nothing marked")
+    parts += tuple(_exam_parts(answer))
     return f"{answer['file']}: {'; '.join(filter(None, parts))}"
+
+
+def _exam_parts(answer: dict[str, Any]) -> list[str]:
+    """Nothing for an image that is an exam of its own."""
+    if answer["exam_images"] == 1:
+        return []
+    score = "no score" if answer["exam_score"] is None else f"{answer['exam_score']:.3f}"
+    failed = f" ({answer['exam_failed']} of its {answer['exam_images']} images failed)" if answer["exam_failed"] else ""
+    return [f"breast {answer['breast']}: {answer['breast_score']:.3f}", f"exam {answer['exam']}: {score}{failed}"]

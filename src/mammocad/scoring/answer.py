@@ -21,7 +21,7 @@ class ScoredFinding(Finding):
 
 @dataclass(frozen=True, slots=True)
 class Result:
-    """A scored image. Coordinates are pixels of the file as given."""
+    """A scored image, with the scores of its breast and exam. Coordinates are pixels of the file as given."""
 
     file: str | None
     score: float
@@ -40,6 +40,35 @@ class Result:
     """Whether the breast has an implant; None if the header does not say."""
     synthetic_2d: bool | None = None
     """Whether the image was computed from tomosynthesis; None without a DICOM header."""
+    breast: int | None = None
+    """The same for the views of one breast. Breasts and exams are numbered from 1 within one call or request."""
+    breast_side: Side | None = None
+    """As the caller gave it, else from the header, else from the file's name."""
+    breast_score: float | None = None
+    exam: int | None = None
+    exam_score: float | None = None
+    """None if every image of one side failed."""
+    exam_images: int | None = None
+    exam_failed: int | None = None
+    """How many of the exam's images could not be scored. Its scores come from the others."""
+
+
+@dataclass(frozen=True, slots=True)
+class BreastResult:
+    """A scored breast. `side` is None for an image whose side is unknown, which is a breast of its own."""
+
+    side: Side | None
+    score: float
+    images: tuple[Result, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class ExamResult:
+    """A scored exam. Its images are in the order given, and its breasts in order of first appearance."""
+
+    score: float
+    breasts: tuple[BreastResult, ...]
+    images: tuple[Result, ...]
 
 
 RESULT = TypeAdapter(Result)
@@ -55,5 +84,6 @@ def completed(partial: Answer) -> Answer:
 
 
 def as_answer(result: Result) -> Answer:
+    """The result in the plain types of JSON."""
     values = {field.name: getattr(result, field.name) for field in fields(Result)}
     return completed(values | {"findings": FINDINGS.dump_python(result.findings, mode="json")})

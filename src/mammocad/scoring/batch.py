@@ -11,7 +11,7 @@ from mammocad.core.cluster import scheduler_address
 from mammocad.core.parallel import parallel_map, worker_count
 from mammocad.core.progress import Progress
 from mammocad.scoring.answer import completed
-from mammocad.scoring.bundle import OLD_MASK_WARNING, Answer, LoggedModel, Runtime
+from mammocad.scoring.bundle import OLD_MASK_WARNING, Answer, LoggedModel, Request, Runtime
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -27,10 +27,21 @@ class _Portable:
     model: LoggedModel
     runtime: Runtime
 
+    @property
+    def sees_exams(self) -> bool:
+        return getattr(self.runtime, "sees_exams", False)
+
     def score(self, source: Path | bytes, options: dict[str, Any]) -> Answer:
+        return self._updated(self.runtime.score(source, options))
+
+    def score_views(self, views: Sequence[Request]) -> list[Answer]:
+        answers = self.runtime.score_views(views) if self.sees_exams else [self.runtime.score(*one) for one in views]
+        return [self._updated(answer) for answer in answers]
+
+    def _updated(self, answer: Answer) -> Answer:
         """An earlier release's code knows neither today's fields nor what has since been found wrong with it."""
-        answer = completed(self.runtime.score(source, options))
-        return answer | {"warning": self.model.manifest.warning} if self.model.manifest.has_old_mask else answer
+        manifest = self.model.manifest
+        return completed(answer) | ({"warning": manifest.warning} if manifest.has_old_mask else {})
 
     def __reduce__(self) -> tuple[Callable[[Path, str], Runtime], tuple[Path, str]]:
         return _started_once, (self.model.folder.absolute(), self.model.manifest.content_hash)

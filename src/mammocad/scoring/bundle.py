@@ -2,12 +2,14 @@
 
 Later releases must open today's models, so all that crosses between them is plain. The model's package has
 `scoring.scorer.Scorer(folder).score(source, options)`, which takes a path or bytes and a dict, and returns a dict.
+From format 2 it also has `sees_exams` and `score_views`, as in `Runtime`.
 """
 
 import importlib
 import importlib.util
 import json
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.machinery import ModuleSpec
@@ -18,6 +20,7 @@ from pydantic import JsonValue, TypeAdapter, ValidationError
 
 from mammocad.core.errors import UserError
 from mammocad.core.records import DatasetInfo
+from mammocad.scoring.code_cache import cached_copy
 
 FORMAT_VERSION = 2
 SCORER_MODULES = {1: "registry.runtime", 2: "scoring.scorer"}
@@ -34,10 +37,14 @@ OLD_MASK_WARNING = (
 
 Answer = dict[str, Any]
 """One image's result in plain types, as `score --json` prints it. `scoring.answer` has its fields."""
+Request = tuple[Path | bytes, dict[str, Any]]
+"""An image, and the options that `Scorer.score` lists."""
 
 
 @dataclass(frozen=True, slots=True)
 class Manifest:
+    """What a logged model says of itself. `package` is the name under which its code is imported."""
+
     format_version: int
     model: str
     content_hash: str
@@ -64,7 +71,14 @@ class Manifest:
 
 
 class Runtime(Protocol):
+    """A loaded model. `scoring.scorer.Scorer` describes the methods."""
+
+    @property
+    def sees_exams(self) -> bool: ...
+
     def score(self, source: Path | bytes, options: dict[str, Any]) -> Answer: ...
+
+    def score_views(self, views: Sequence[Request]) -> list[Answer]: ...
 
 
 @dataclass(frozen=True)
@@ -91,7 +105,7 @@ class LoggedModel:
         return self.folder / "code" / self.manifest.package
 
     def start(self) -> Runtime:
-        """Load the weights with the code that the model was logged with."""
+        """Load the weights with the code that the model was logged with. `scoring.batch.start` suits every format."""
         module = SCORER_MODULES[self.manifest.format_version]
         if not self.code.joinpath(*module.split(".")).with_suffix(".py").is_file():
             raise UserError(f"{self.folder}: the model's code is lost")
@@ -106,6 +120,10 @@ class LoggedModel:
     def _import_own_code(self) -> str:
         """The package's name is made from its hash, so one that is already imported is the same code."""
         spec = ModuleSpec(self.manifest.package, None, is_package=True)
-        spec.submodule_search_locations = [str(self.code)]
-        sys.modules.setdefault(spec.name, importlib.util.module_from_spec(spec))
+        package = sys.modules.setdefault(spec.name, importlib.util.module_from_spec(spec))
+        package.__path__ = [str(copy := cached_copy(self.code))]
+        # MLflow's server has by now imported a few modules from the model's folder, and their packages point there.
+        for name, module in list(sys.modules.items()):
+            if name.startswith(f"{spec.name}.") and hasattr(module, "__path__"):
+                module.__path__ = [str(copy.joinpath(*name.split(".")[1:]))]
         return spec.name

@@ -16,7 +16,7 @@ def signature() -> "ModelSignature":
     inputs = [
         ColSpec(DataType.string, "image"),
         ColSpec(DataType.double, "pixel_mm", required=False),
-        ColSpec(DataType.string, "file", required=False),
+        *(ColSpec(DataType.string, name, required=False) for name in ("file", "exam", "laterality")),
     ]
     result = RESULT.json_schema(mode="serialization")
     schemas = result["properties"] | {name: {"type": "string"} for name in ERROR_FIELDS}
@@ -39,4 +39,4 @@ def _mlflow_type(schema: dict[str, Any], definitions: dict[str, Any]) -> Any:
             return Object(
                 [Property(name, _mlflow_type(part, definitions), "anyOf" not in part) for name, part in parts.items()]
             )
-    return {"string": DataType.string, "number": DataType.double, "boolean": DataType.boolean}[schema["type"]]
+    return DataType[{"number": "double", "integer": "long"}.get(schema["type"], schema["type"])]

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -13,9 +14,11 @@ from mammocad.core.progress import Progress, silent
 from mammocad.core.records import Finding
 from mammocad.core.storage import atomic
 from mammocad.reporting.results.out_of_git import keep_out_of_git
-from mammocad.reporting.results.score_tables import TABLES, check_tables_are_ours, write_score_tables
+from mammocad.reporting.results.score_tables import TABLES, ScoreTables, check_tables_are_ours
 from mammocad.scoring.batch import in_parallel
 from mammocad.scoring.bundle import Answer, Runtime
+from mammocad.scoring.exams import score_images
+from mammocad.scoring.grouping import ImageInput
 
 OVERLAY, HEAT_MAP = ".overlay.png", ".heat.png"
 ENDINGS = (OVERLAY, HEAT_MAP, ".seg.dcm", ".sr.dcm")
@@ -50,31 +53,30 @@ def score_files(
     outputs: Outputs | None = None,
     progress: Progress = silent,
 ) -> Iterator[Answer]:
-    """An answer for each file, in order. `outputs` must have been prepared for the files."""
-    bases = {} if outputs is None else outputs.bases(files)
+    """An answer for each file, in order, with its breast's and exam's scores.
 
-    def score(file: Path) -> Answer:
-        heat_map = outputs is not None and outputs.heat_maps
-        answer = runtime.score(file, {"file": str(file), "pixel_mm": pixel_mm, "heat_map": heat_map})
-        if outputs is not None and not answer["error"]:
+    `outputs` must have been prepared for the files. Its tables are written after the last answer.
+    """
+    images = [ImageInput(file, pixel_mm=pixel_mm) for file in files]
+    run = partial(in_parallel, task="Scoring", progress=progress)
+    if outputs is None:
+        yield from score_images(runtime, images, run)
+        return
+    bases, tables = {str(file): base for file, base in outputs.bases(files).items()}, ScoreTables()
+
+    def write(answer: Answer) -> Answer:
+        if not answer["error"]:
             try:
-                _write_pictures(file, answer, bases[file])
+                _write_pictures(Path(answer["file"]), answer, bases[answer["file"]])
             except (UserError, OSError) as error:
-                answer |= {
-                    "error": f"{file}: scored, but its outputs were not written: {error}",
-                    "error_kind": "output",
-                }
+                cause = f"{answer['file']}: scored, but its outputs were not written: {error}"
+                answer |= {"error": cause, "error_kind": "output"}
         return answer
 
-    rows = []
-    for answer in in_parallel(score, files, "Scoring", progress):
+    for answer in score_images(runtime, images, run, heat_maps=outputs.heat_maps, finish=write):
+        tables.add(answer)
         yield answer
-        if outputs is not None:
-            rows.append(answer | {"findings": [finding | {"outline": []} for finding in answer["findings"]]})
-    if outputs is not None:
-        from mammocad.scoring.breasts import breast_key
-
-        write_score_tables(outputs.folder, rows, [breast_key(file) for file in files])
+    tables.write(outputs.folder)
 
 
 def _write_pictures(file: Path, answer: Answer, base: Path) -> None:
@@ -83,8 +85,8 @@ def _write_pictures(file: Path, answer: Answer, base: Path) -> None:
     from mammocad.reporting.results.overlays import write_overlay
 
     if (heat := answer.pop("heat_map", None)) is not None:
-        with atomic(base.with_name(base.name + HEAT_MAP)) as partial:
-            partial.write_bytes(cv2.imencode(".png", np.rint(heat * 255).astype(np.uint8))[1].tobytes())
+        with atomic(base.with_name(base.name + HEAT_MAP)) as unfinished:
+            unfinished.write_bytes(cv2.imencode(".png", np.rint(heat * 255).astype(np.uint8))[1].tobytes())
     note = "trained on synthetic phantoms" if answer["synthetic"] else ""
     write_overlay(base.with_name(base.name + OVERLAY), read_picture(file).pixels, answer, note)
     marked = [

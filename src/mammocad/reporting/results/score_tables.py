@@ -1,11 +1,11 @@
 """The tables of `score --out`: a row an image, and a row a breast."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 from mammocad.core.errors import UserError
+from mammocad.core.grouping import grouped
 from mammocad.reporting.csv_files import write_csv
 
 Scored = Mapping[str, Any]
@@ -16,8 +16,20 @@ COPIED = ("score", "laterality", "view", "pixel_mm", "pixel_mm_source")
 MARKED = {"mass": "marked_masses", "calcification": "marked_calcifications"}
 BEST = ("best_kind", "best_score", "best_x0", "best_y0", "best_x1", "best_y1")
 NOTES = ("implant", "synthetic_2d", "warning")
-IMAGE_COLUMNS = ("file", "breast", *COPIED, *MARKED.values(), *BEST, "error", "best_malignancy", *NOTES)
-BREAST_COLUMNS = ("breast", "laterality", "score", "images", "failed", *MARKED.values(), "files")
+EXAM = ("exam", "exam_score", "exam_failed")
+IMAGE_COLUMNS = (
+    "file",
+    "breast",
+    *COPIED,
+    *MARKED.values(),
+    *BEST,
+    "error",
+    "best_malignancy",
+    *NOTES,
+    "breast_score",
+    *EXAM,
+)
+BREAST_COLUMNS = ("breast", "laterality", "score", "images", "failed", *MARKED.values(), "files", *EXAM)
 
 
 def check_tables_are_ours(folder: Path) -> None:
@@ -29,42 +41,37 @@ def check_tables_are_ours(folder: Path) -> None:
                     raise UserError(f"{path}: is not a table of scores, and would be replaced; choose another --out")
 
 
-def write_score_tables(folder: Path, results: Sequence[Scored], breasts: Sequence[Hashable | None]) -> list[Path]:
-    """`breasts` has a key for each result, or None for an image that is a breast of its own.
+class ScoreTables:
+    """Gathers a row for each answer, without its findings' outlines."""
 
-    Keys come from headers, so they are never written: breasts are numbered as they first appear.
-    """
-    numbers: dict[Hashable, int] = {}
-    views: dict[int, list[Scored]] = {}
-    image_rows = []
-    for result, key in zip(results, breasts, strict=True):
-        number = numbers.setdefault(object() if key is None else key, len(numbers) + 1)
-        views.setdefault(number, []).append(result)
-        image_rows.append(_image_row(number, result))
-    by_image, by_breast = (folder / name for name in TABLES)
-    write_csv(by_image, IMAGE_COLUMNS, image_rows)
-    write_csv(by_breast, BREAST_COLUMNS, (_breast_row(number, own) for number, own in views.items()))
-    return [by_image, by_breast]
+    def __init__(self) -> None:
+        self._rows: list[dict[str, Any]] = []
 
+    def add(self, result: Scored) -> None:
+        """Take the next answer. A failure has blank counts, so that it does not read as a clear breast."""
+        row = {name: result.get(name) for name in (*IMAGE_COLUMNS, "breast_side")}
+        if result["score"] is not None:
+            kinds = [finding["kind"] for finding in result["findings"] if finding["marked"]]
+            row |= {column: kinds.count(kind) for kind, column in MARKED.items()}
+        if result["findings"]:
+            best = result["findings"][0]
+            row |= zip(BEST, (best["kind"], best["score"], *best["box"]), strict=True)
+            row["best_malignancy"] = best.get("malignancy")
+        self._rows.append(row)
 
-def _marked(scored: Sequence[Scored]) -> list[int | None]:
-    """Blank without a scored image: a failure must not read as a clear breast."""
-    kinds = [finding["kind"] for result in scored for finding in result["findings"] if finding["marked"]]
-    return [kinds.count(kind) if scored else None for kind in MARKED]
-
-
-def _image_row(breast: int, result: Scored) -> list[object]:
-    scored = [] if result["error"] else [result]
-    best = result["findings"][0] if scored and result["findings"] else {}
-    described = [best["kind"], best["score"], *best["box"]] if best else [None] * len(BEST)
-    copied = (result.get(name) for name in COPIED)
-    last = (result["error"], best.get("malignancy"), *(result.get(name) for name in NOTES))
-    return [result["file"], breast, *copied, *_marked(scored), *described, *last]
+    def write(self, folder: Path) -> list[Path]:
+        """Write both tables, and return their paths."""
+        by_image, by_breast = (folder / name for name in TABLES)
+        write_csv(by_image, IMAGE_COLUMNS, ([row[name] for name in IMAGE_COLUMNS] for row in self._rows))
+        breasts = grouped(self._rows, lambda row: row["breast"]).values()
+        write_csv(by_breast, BREAST_COLUMNS, map(_breast_row, breasts))
+        return [by_image, by_breast]
 
 
-def _breast_row(breast: int, views: Sequence[Scored]) -> list[object]:
-    scored = [view for view in views if not view["error"]]
-    side = scored[0]["laterality"] if scored else None
-    score = round(fmean(view["score"] for view in scored), 6) if scored else None
-    files = " | ".join(view["file"] for view in views)
-    return [breast, side, score, len(views), len(views) - len(scored), *_marked(scored), files]
+def _breast_row(views: Sequence[Scored]) -> list[object]:
+    scored = [view for view in views if view["score"] is not None]
+    first = (scored or views)[0]
+    score = round(first["breast_score"], 6) if scored else None
+    marked = (sum(view[column] for view in scored) if scored else None for column in MARKED.values())
+    files, exam = " | ".join(view["file"] for view in views), (first[name] for name in EXAM)
+    return [first["breast"], first["breast_side"], score, len(views), len(views) - len(scored), *marked, files, *exam]
