@@ -15,7 +15,7 @@ from mammocad.registry.locate import locate
 from mammocad.registry.record.file import Record
 from mammocad.registry.store import open_store
 from mammocad.registry.tracking import MODELS, TUNING, git_commit, trial_logger
-from mammocad.scoring.bundle import LoggedModel
+from mammocad.scoring.bundle import FORMAT_VERSION, LoggedModel
 from mammocad.scoring.predictions import logged_outcomes
 
 GOOD = made_up.study(20)
@@ -87,7 +87,7 @@ def test_an_interrupted_registration_is_not_taken_as_whole(study, monkeypatch, m
     with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
         patch.setattr(module, step, disk_full)
         study.register(GOOD)
-    with pytest.raises(UserError, match="no model is registered"):
+    with pytest.raises(UserError, match="no model (is registered|has a champion)"):
         locate(study.store)
 
     study.register(GOOD)
@@ -185,8 +185,8 @@ def test_metrics_follow_the_evaluate_settings(study):
 def test_a_later_format_is_refused(study):
     study.register(GOOD)
     path = locate(study.store).files / "manifest.json"
-    path.write_text(json.dumps({"format_version": 2}))
-    with pytest.raises(UserError, match="format 2 needs a newer mammocad"):
+    path.write_text(json.dumps({"format_version": FORMAT_VERSION + 1}))
+    with pytest.raises(UserError, match=f"format {FORMAT_VERSION + 1} needs a newer mammocad"):
         locate(study.store)
 
 

@@ -25,16 +25,29 @@ class Difference:
 
 
 def paired_differences(
-    challenger: Sequence[Outcome], baseline: Sequence[Outcome], settings: EvaluateSettings
+    challenger: Sequence[Outcome],
+    baseline: Sequence[Outcome],
+    settings: EvaluateSettings,
+    *,
+    all_baseline_kinds: bool = False,
 ) -> dict[str, dict[str, Difference]]:
-    """By data set, the rates that both models have, on the images that both predicted.
+    """Compare two models on the images that both predicted, with a paired bootstrap over patients.
 
-    Images pair by `Case.content`. Both are judged on the challenger's truth, patients and data set names, so a
-    corrected label moves both alike.
+    Args:
+        challenger: One model's outcomes. Both models are judged on its truth, patients and data set names, so a
+            corrected label moves both alike.
+        baseline: The other model's outcomes. Images pair by `Case.content`.
+        settings: The hit rule and the bootstrap.
+        all_baseline_kinds: Whether a challenger that never reports a kind of finding, which the baseline does report,
+            has missed every such lesion. Otherwise that kind's rates are left out.
+
+    Returns:
+        By data set and then by name, the rates that both models have.
     """
     answers = {picture_key(outcome.case): outcome.prediction for outcome in baseline}
     shared = (outcome for outcome in challenger if picture_key(outcome.case) in answers)
-    new_kinds, old_kinds = counted_kinds(challenger), counted_kinds(baseline)
+    old_kinds = counted_kinds(baseline)
+    new_kinds = old_kinds if all_baseline_kinds else counted_kinds(challenger)
     differences = {}
     for dataset, outcomes in by_dataset(shared).items():
         counterparts = (replace(outcome, prediction=answers[picture_key(outcome.case)]) for outcome in outcomes)

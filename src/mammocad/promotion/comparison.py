@@ -9,7 +9,7 @@ from mammocad.core.storage import read_json
 from mammocad.metrics.calibration import Calibration
 from mammocad.metrics.cohort import by_dataset, counted_kinds
 from mammocad.metrics.paired import paired_differences
-from mammocad.metrics.summary import at_threshold, point_metrics
+from mammocad.metrics.summary import at_threshold
 from mammocad.promotion.pairing import Side
 from mammocad.promotion.verdict import Check, Measure, Status
 from mammocad.scoring.bundle import CALIBRATION, LoggedModel
@@ -58,18 +58,11 @@ class Comparison:
         return measures, notes
 
     def _paired_measures(self) -> dict[str, dict[str, Measure]]:
-        """A challenger that never reports a calcification has no such metrics, and has missed every one."""
-        measures = {
-            dataset: {name: Measure(row.baseline, row.challenger, (row.low, row.high)) for name, row in rows.items()}
-            for dataset, rows in paired_differences(self.new.paired, self.old.paired, self.settings).items()
+        differences = paired_differences(self.new.paired, self.old.paired, self.settings, all_baseline_kinds=True)
+        return {
+            dataset: {name: Measure(one.baseline, one.challenger, (one.low, one.high)) for name, one in rates.items()}
+            for dataset, rates in differences.items()
         }
-        if "calcification" not in counted_kinds(self.new.paired):
-            for dataset, outcomes in by_dataset(self.old.paired).items():
-                rates = point_metrics(outcomes, self.settings).items()
-                measures[dataset] |= {
-                    name: Measure(value, 0.0) for name, value in rates if name.startswith("calcification_tpr")
-                }
-        return measures
 
     def at_operating_points(self) -> list[Check]:
         """What each model marks, at its own thresholds. It is shown and not judged, since the point is a choice."""

@@ -10,7 +10,16 @@ from mammocad.core.settings.evaluate import EvaluateSettings
 from mammocad.core.settings.gate import GateSettings
 from mammocad.promotion.comparison import Comparison
 from mammocad.promotion.pairing import pair
-from mammocad.promotion.verdict import Check, Status, Verdict, judge, judge_first, judge_unpaired, tolerance_checks
+from mammocad.promotion.verdict import (
+    Check,
+    Status,
+    Verdict,
+    judge,
+    judge_first,
+    judge_unpaired,
+    tolerance_checks,
+    worst,
+)
 from mammocad.registry.catalogue import set_verdict
 from mammocad.registry.entry import Entry, Version
 from mammocad.registry.locate import locate
@@ -57,7 +66,12 @@ class Gate:
         comparison = self._comparison(challenger, champion)
         measures, notes = comparison.measures(self.settings.min_patients)
         verdict = judge(entry.model, measures, challenger.metrics, self.settings, summary, notes + comparison.changes())
-        earlier, remarks = self._against_earlier(entry, challenger, verdict.checks)
+        try:
+            earlier, remarks = self._against_earlier(entry, challenger, verdict.checks)
+        except UserError as error:
+            # An earlier champion that cannot be run must not hide what the comparison with today's has shown.
+            verdict = replace(verdict, status=worst([verdict.status, Status.CANNOT_COMPARE]))
+            earlier, remarks = [], [f"It could not be held to the earlier champions: {error}"]
         return verdict.extended(earlier + comparison.at_operating_points(), remarks)
 
     def _against_earlier(

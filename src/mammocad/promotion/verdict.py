@@ -92,6 +92,8 @@ def judge(
     elif all(check.measure.is_too_small for check in checks):
         needed = f"Too few patients for a verdict: gate.min_patients is {settings.min_patients}."
         status, notes = Status.CANNOT_COMPARE, [*notes, needed]
+    elif unjudged := sorted(settings.listed_tolerances(model).keys() - {check.metric for check in checks}):
+        notes = [*notes, f"Not judged, since the baseline has no such figure: {', '.join(unjudged)}."]
     return Verdict(model, status, summary).extended([*checks, *floor_checks(model, own, settings)], notes)
 
 

@@ -11,11 +11,11 @@ from mammocad.models.table import BUILT_IN
 from mammocad.registry.downloads import fetch, holds_model, loadable, local_folder
 from mammocad.registry.names import registered_models
 from mammocad.registry.record.file import Record
-from mammocad.registry.store import CHAMPION, Store, registered_name
+from mammocad.registry.store import CHALLENGER, CHAMPION, Store, registered_name
 from mammocad.registry.tables import find_version, record_hashes
 from mammocad.scoring.bundle import LoggedModel
 
-SHORT_NAME = re.compile(rf"(?:mammocad-)?({MODEL_NAME})([@/]\w+)?")
+SHORT_NAME = re.compile(r"([^@/]+)(@[\w-]+|/\w+)?")
 REGISTRY_URI = re.compile(r"models:/([^@/]+)(?:@([\w-]+)|/(\d{1,9}|latest))")
 
 
@@ -27,8 +27,8 @@ def locate(store: Store, model: str | None = None) -> LoggedModel:
 def _find(store: Store, model: str | None) -> LoggedModel:
     if model is None:
         return _default(store)
-    if (short := SHORT_NAME.fullmatch(model)) and (short[1] in BUILT_IN or short[1] in registered_models(store)):
-        model = f"models:/{registered_name(short[1])}{short[2] or f'@{CHAMPION}'}"
+    if (short := SHORT_NAME.fullmatch(model)) and (name := _known_name(store, short[1])):
+        model = f"models:/{registered_name(name)}{short[2] or f'@{CHAMPION}'}"
     if REGISTRY_URI.fullmatch(model):
         if (found := _registered(store, model)) is None:
             raise UserError(f"{model}: not registered; `mammocad versions` lists what is")
@@ -40,6 +40,12 @@ def _find(store: Store, model: str | None) -> LoggedModel:
     return fetch(store, model, refresh=not model.startswith("runs:/"))
 
 
+def _known_name(store: Store, given: str) -> str | None:
+    """The model that this names, with or without the prefix that it has in MLflow."""
+    names = (name for name in (given, given.removeprefix(registered_name(""))) if re.fullmatch(MODEL_NAME, name))
+    return next((name for name in names if name in BUILT_IN or name in registered_models(store)), None)
+
+
 def _default(store: Store) -> LoggedModel:
     """The champion of the most preferred family, but never a phantom model while there is a real one."""
     synthetic = []
@@ -48,9 +54,15 @@ def _default(store: Store) -> LoggedModel:
             if not champion.manifest.synthetic:
                 return champion
             synthetic.append(champion)
-    if not synthetic:
-        raise UserError(f"{store.home}: no model is registered here; run `dvc repro` in a study, or give --model")
-    return synthetic[0]
+    if synthetic:
+        return synthetic[0]
+    for name in registered_models(store):
+        if _registered(store, f"models:/{registered_name(name)}@{CHALLENGER}"):
+            raise UserError(
+                f"{store.home}: no model has a champion yet, and `mammocad gate` says why; "
+                f"--model {name}@{CHALLENGER} uses a version that has not been promoted"
+            )
+    raise UserError(f"{store.home}: no model is registered here; run `dvc repro` in a study, or give --model")
 
 
 def _registered(store: Store, uri: str) -> LoggedModel | None:

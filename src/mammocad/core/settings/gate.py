@@ -44,9 +44,13 @@ class GateSettings(Section):
     min_patients: int = Field(10, ge=2)
     """Fewest patients of a data set that a verdict may rest on."""
 
+    def listed_tolerances(self, model: str) -> dict[str, float]:
+        """By metric, the tolerances that the settings give this model."""
+        return self.tolerances | self._limits_of(model).tolerances
+
     def tolerances_for(self, model: str) -> dict[str, float]:
         """Calcifications are always judged: no other metric notices when a model stops finding them."""
-        listed = self.tolerances | self._limits_of(model).tolerances
+        listed = self.listed_tolerances(model)
         return {"calcification_tpr_mean": listed.get("tpr_mean", DEFAULT_TOLERANCE)} | listed
 
     def floors_for(self, model: str) -> dict[str, dict[str, float]]:
@@ -57,4 +61,4 @@ class GateSettings(Section):
         return floors
 
     def _limits_of(self, model: str) -> ModelLimits:
-        return next((limits for name, limits in self.models.items() if name == model), ModelLimits())
+        return self.models.get(model, ModelLimits())

@@ -29,7 +29,7 @@ def restore(store: Store, record: Record, before: Entry | None) -> None:
     versions = {number: _placed(store, record, row, known.get(row.id)) for number, row in entry.versions.items()}
     if before is not None:
         client.delete_registered_model(name)
-    family = next((row.tags["family"] for row in versions.values() if "family" in row.tags), record.model)
+    family = next((row.tags["family"] for row in versions.values() if row.tags.get("family")), record.model)
     empty = create_entry(store, record.model, family)
     for number in range(1, max(record.numbers.values()) + 1):
         if row := versions.get(number):

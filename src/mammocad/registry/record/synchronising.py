@@ -52,7 +52,8 @@ def _names(store: Store, model: str | None) -> Sequence[str]:
     registered = registered_models(store)
     if model is None:
         return registered
-    if (name := model.removeprefix(registered_name(""))) not in registered and not is_family(name):
+    name = model if model in registered else model.removeprefix(registered_name(""))
+    if name not in registered and not is_family(name):
         raise UserError(f"{model}: no such model; those registered are: {', '.join(registered) or 'none'}")
     return [name]
 
