@@ -12,7 +12,7 @@ from mammocad.metrics.summary import summarise
 from mammocad.promotion import champions as promotion
 from mammocad.registry import registration
 from mammocad.registry.locate import locate
-from mammocad.registry.record.file import Record
+from mammocad.registry.record.file import Journal
 from mammocad.registry.store import open_store
 from mammocad.registry.tracking import MODELS, TUNING, git_commit, trial_logger
 from mammocad.scoring.bundle import FORMAT_VERSION, LoggedModel
@@ -79,15 +79,18 @@ def test_real_data_displaces_phantoms_for_good(study):
     assert study.champion() == 2
 
 
-@pytest.mark.parametrize(("module", "step"), [(registration, "save_pyfunc"), (promotion, "set_champion")])
-def test_an_interrupted_registration_is_not_taken_as_whole(study, monkeypatch, module, step):
+@pytest.mark.parametrize(
+    ("module", "step", "said"),
+    [(registration, "save_pyfunc", "no model is registered"), (promotion, "set_champion", "no model has a champion")],
+)
+def test_an_interrupted_registration_is_not_taken_as_whole(study, monkeypatch, module, step, said):
     def disk_full(*arguments):
         raise OSError("No space left on device")
 
     with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
         patch.setattr(module, step, disk_full)
         study.register(GOOD)
-    with pytest.raises(UserError, match="no model (is registered|has a champion)"):
+    with pytest.raises(UserError, match=said):
         locate(study.store)
 
     study.register(GOOD)
@@ -173,12 +176,12 @@ def test_lost_files_come_back_from_the_other_copy_or_with_the_same_model(study):
 def test_metrics_follow_the_evaluate_settings(study):
     for settings in (EVALUATE.model_copy(update={"mass_free_fpi": True}), EVALUATE.model_copy(update={"seed": 1})):
         registered, expected = study.register(GOOD, evaluate=settings), summarise(GOOD, settings)
-        record = Record.read(study.root, "cascade")
-        version, recorded = study.entry().versions[1], record.entry.versions[1]
+        journal = Journal.read(study.root, "cascade")
+        version, recorded = study.entry().versions[1], journal.registered.versions[1]
 
         assert registered.version == 1
         assert version.metrics == recorded.metrics == expected
-        assert locate(study.store).manifest.metrics == LoggedModel(record.folder(version)).manifest.metrics == expected
+        assert locate(study.store).manifest.metrics == LoggedModel(journal.folder(version)).manifest.metrics == expected
         assert f"{expected['set']['breast_auc_low']:.3f}" in version.description
 
 

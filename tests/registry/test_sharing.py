@@ -14,8 +14,8 @@ from support.registry import SmallStudy, cli, json_lines, nudged
 
 from mammocad.core.errors import UserError
 from mammocad.registry.locate import locate
-from mammocad.registry.record.file import Record
-from mammocad.registry.tables import RECORD_TAG
+from mammocad.registry.record.file import Journal
+from mammocad.registry.tables import JOURNAL_TAG
 
 GOOD = made_up.study(30, skill=3)
 POOR = made_up.study(30, skill=0)
@@ -124,19 +124,19 @@ def test_applying_an_experiment_does_not_undo_a_promotion(study):
     with Repo(study.root) as dvc:
         dvc.experiments.apply("earlier")
 
-    assert len(Record.read(study.root, "cascade").entry.versions) == 1
+    assert len(Journal.read(study.root, "cascade").registered.versions) == 1
     assert champion_hash(study) == promoted.content_hash
-    assert Record.read(study.root, "cascade").entry.aliases["champion"] == 2
+    assert Journal.read(study.root, "cascade").registered.aliases["champion"] == 2
     assert len(study.git("ls-files", "registry/*.dvc").split()) == 2
     commit(study)
     study.git("checkout", "HEAD~")
     assert study.history() == [("first", 1)]
 
 
-def as_before_records(study):
+def as_before_journals(study):
     """Only mlflow.db and mlruns/, as studies were first stored."""
     shutil.rmtree(study.root / "registry")
-    study.store.client.delete_registered_model_tag("mammocad-cascade", RECORD_TAG)
+    study.store.client.delete_registered_model_tag("mammocad-cascade", JOURNAL_TAG)
 
 
 def test_a_study_without_a_record_gains_one_with_all_its_history(study):
@@ -144,7 +144,7 @@ def test_a_study_without_a_record_gains_one_with_all_its_history(study):
         study.register(nudged(GOOD, step))
     assert [cli(*words).exit_code for words in (["promote"], ["rollback", "--reason", "too soon"])] == [0, 0]
     expected = listing(study)
-    as_before_records(study)
+    as_before_journals(study)
 
     champion = champion_hash(study)
     study.store.client.delete_registered_model("mammocad-cascade")
@@ -193,7 +193,7 @@ def test_a_read_only_study_at_another_path_scores_and_says_what_it_cannot_do(stu
     if kept == "registry":
         (study.root / "mlflow.db").unlink()
     else:
-        as_before_records(study)
+        as_before_journals(study)
     moved = shlex.quote(str(shutil.move(study.root, tmp_path / "archive")))
     python = shlex.join([sys.executable, "-c", READER, str(trained.files[0])])
     script = f"mount --bind {moved} {moved} && mount -o remount,ro,bind {moved} && cd {moved} && HOME=$PWD {python}"

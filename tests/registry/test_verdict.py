@@ -6,7 +6,7 @@ from pydantic import ValidationError
 from support.registry import cli
 
 from mammocad.core.settings.gate import GateSettings
-from mammocad.promotion.verdict import Measure, judge
+from mammocad.promotion.verdict import MetricPair, judge
 
 BASELINE = {"dense": {"inbreast": {"tpr_mean": 0.8, "breast_auc": 0.9, "images": 410}}}
 
@@ -14,17 +14,17 @@ BASELINE = {"dense": {"inbreast": {"tpr_mean": 0.8, "breast_auc": 0.9, "images":
 @pytest.mark.parametrize(
     ("measure", "status"),
     [
-        (Measure(0.8, 0.8, (0, 0)), 0),
-        (Measure(0.8, 0.77, (-0.08, 0.02)), 0),
-        (Measure(0.8, 0.769, (-0.08, 0.02)), 1),
-        (Measure(0.8, 0.79, (-0.02, -0.001)), 1),
-        (Measure(0.8, 0.79, (-0.02, 0)), 0),
-        (Measure(0.8, None), 2),
-        (Measure(0.8, math.nan), 2),
-        (Measure(0.8, math.inf), 2),
-        (Measure(math.nan, 0.8), 2),
-        (Measure(0.8, 0.8, (math.nan, math.nan)), 2),
-        (Measure(None, 0.8), 2),
+        (MetricPair(0.8, 0.8, (0, 0)), 0),
+        (MetricPair(0.8, 0.77, (-0.08, 0.02)), 0),
+        (MetricPair(0.8, 0.769, (-0.08, 0.02)), 1),
+        (MetricPair(0.8, 0.79, (-0.02, -0.001)), 1),
+        (MetricPair(0.8, 0.79, (-0.02, 0)), 0),
+        (MetricPair(0.8, None), 2),
+        (MetricPair(0.8, math.nan), 2),
+        (MetricPair(0.8, math.inf), 2),
+        (MetricPair(math.nan, 0.8), 2),
+        (MetricPair(0.8, 0.8, (math.nan, math.nan)), 2),
+        (MetricPair(None, 0.8), 2),
     ],
 )
 def test_the_rules(measure, status):
@@ -39,7 +39,7 @@ def test_floors_by_set_and_by_model(own, cascade, dense):
     settings = GateSettings(
         floors={"set": {"breast_auc": 0.6}}, models={"dense": {"floors": {"set": {"breast_auc": 0.8}}}}
     )
-    measures = {("set", "tpr_mean"): Measure(0.8, 0.8)}
+    measures = {("set", "tpr_mean"): MetricPair(0.8, 0.8)}
     assert [judge(name, measures, {"set": own}, settings, "").status for name in ("cascade", "dense")] == [
         cascade,
         dense,
@@ -147,5 +147,8 @@ def test_a_model_without_a_baseline_must_meet_the_floors(gate_on, tmp_path):
 
 @pytest.mark.parametrize(("small", "status"), [(0.8, 0), (0.1, 2)])
 def test_a_small_set_beside_a_large_one_can_only_withhold_a_pass(small, status):
-    measures = {("large", "tpr_mean"): Measure(0.8, 0.8), ("small", "tpr_mean"): Measure(0.8, small, is_too_small=True)}
+    measures = {
+        ("large", "tpr_mean"): MetricPair(0.8, 0.8),
+        ("small", "tpr_mean"): MetricPair(0.8, small, is_too_small=True),
+    }
     assert judge("dense", measures, {}, GateSettings(), "").status == status

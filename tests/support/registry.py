@@ -12,12 +12,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import requests
+from mammocad.core.journals import Case, DatasetInfo, Outcome
 from requests.adapters import HTTPAdapter, Retry
 from typer.testing import CliRunner
 
 from mammocad.cli.main import app
 from mammocad.core.model import CurvePoint
-from mammocad.core.records import Case, DatasetInfo, Outcome
 from mammocad.core.settings.evaluate import EvaluateSettings
 from mammocad.core.settings.prepare import PrepareSettings
 from mammocad.core.storage import digest, write_json
@@ -27,7 +27,7 @@ from mammocad.experiments.params import load_params
 from mammocad.metrics.calibration import fit_calibration
 from mammocad.metrics.summary import summarise
 from mammocad.promotion.champions import submit
-from mammocad.registry.catalogue import read_entry
+from mammocad.registry.model_registry import read_registered
 from mammocad.registry.registration import TrainedModel
 from mammocad.registry.store import open_store
 
@@ -54,7 +54,7 @@ class SmallStudy:
         return open_store(self.root)
 
     def entry(self, model="cascade"):
-        return read_entry(self.store, model)
+        return read_registered(self.store, model)
 
     def champion(self, model="cascade"):
         return self.entry(model).aliases["champion"]

@@ -90,12 +90,12 @@ def versions(
     as_json: Annotated[bool, typer.Option("--json", help="One object a model, with all its settings.")] = False,
 ) -> None:
     """List each version's commit, data hash, settings and verdict, and the history of champions."""
-    from mammocad.promotion.listing import describe_entry, entry_text
-    from mammocad.registry.record.synchronising import current_entries
+    from mammocad.promotion.listing import describe_registered, versions_text
+    from mammocad.registry.record.synchronising import current_registry
     from mammocad.registry.store import open_store
 
-    described = [describe_entry(entry) for entry in current_entries(open_store(study_root()), model)]
-    say("\n".join(map(json.dumps, described)) if as_json else "\n\n".join(map(entry_text, described)))
+    described = [describe_registered(registered) for registered in current_registry(open_store(study_root()), model)]
+    say("\n".join(map(json.dumps, described)) if as_json else "\n\n".join(map(versions_text, described)))
 
 
 @contextmanager

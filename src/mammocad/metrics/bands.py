@@ -18,7 +18,7 @@ FPI_GRID = sorted({*np.geomspace(0.02, FPIS[-1], 120).round(4).tolist(), *FPIS})
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Band:
+class ConfidenceBand:
     """The true positive rate, and its interval, at each limit of false positives."""
 
     limits: list[float]
@@ -27,13 +27,13 @@ class Band:
     high: Floats
 
 
-def bands_of(cohort: Cohort, kinds: Collection[FindingKind], settings: EvaluateSettings) -> dict[str, Band]:
+def bands_of(cohort: Cohort, kinds: Collection[FindingKind], settings: EvaluateSettings) -> dict[str, ConfidenceBand]:
     """Those that apply of the ROC by "breast", and the FROC of "mass" and "calcification"."""
     curves = {"breast": (cohort.breast_roc(), FPR_GRID)}
     curves |= {kind: (cohort.froc(kind), FPI_GRID) for kind in kinds}
     statistics = {name: partial(curve.rates, limits=grid) for name, (curve, grid) in curves.items() if curve.exists}
     samples = resampled(list(statistics.values()), cohort.patients, settings.resamples, settings.seed)
     return {
-        name: Band(curves[name][1], observed(statistic, cohort.patients), *interval(values))
+        name: ConfidenceBand(curves[name][1], observed(statistic, cohort.patients), *interval(values))
         for (name, statistic), values in zip(statistics.items(), samples, strict=True)
     }

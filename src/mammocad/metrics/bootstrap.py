@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from mammocad.core.arrays import Floats
 
 Indices = NDArray[np.intp]
-Weights = NDArray[np.int64]
+PatientWeights = NDArray[np.int64]
 """Shaped (resamples, patients)."""
-Statistic = Callable[[Weights], Floats]
+Statistic = Callable[[PatientWeights], Floats]
 """Gives one value, or one row of values, a resample: NaN where the resample has nothing to measure."""
 
 BLOCK_WEIGHTS = 2**14
@@ -45,7 +45,7 @@ def interval(values: Floats) -> Floats:
     return np.nanpercentile(values, (2.5, 97.5), axis=0)
 
 
-def running_total(weights: Weights, patients: Indices) -> Weights:
+def running_total(weights: PatientWeights, patients: Indices) -> PatientWeights:
     """Column k is the weight of the first k items, whose patients are given."""
     totals = np.zeros((len(weights), len(patients) + 1), np.int64)
     np.cumsum(weights.take(patients, axis=1), axis=1, out=totals[:, 1:])

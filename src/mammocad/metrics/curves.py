@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from mammocad.core.arrays import Floats
-from mammocad.metrics.bootstrap import Indices, Weights, ratio, running_total
+from mammocad.metrics.bootstrap import Indices, PatientWeights, ratio, running_total
 
 ROUNDING = 1e-9
 """Keeps 0.29 × 100 from allowing only 28 false positives."""
@@ -65,7 +65,7 @@ class Curve:
         above = self.false_positives.above
         return above(self.hits.scores), above(self.hits.scores, or_equal=True)
 
-    def rates(self, weights: Weights, limits: Sequence[float]) -> Floats:
+    def rates(self, weights: PatientWeights, limits: Sequence[float]) -> Floats:
         """The best rate with at most each limit of false positives per unit, shaped (resamples, limits)."""
         units = weights.take(self.units, axis=1).sum(axis=1, keepdims=True)
         targets = weights.take(self.targets, axis=1).sum(axis=1, keepdims=True)
@@ -75,7 +75,7 @@ class Curve:
         found = np.take_along_axis(running_total(weights, self.hits.patients), self._hits_before[passed], axis=1)
         return ratio(found, targets * (units > 0))
 
-    def auc(self, weights: Weights) -> Floats:
+    def auc(self, weights: PatientWeights) -> Floats:
         """Of a ROC: the chance that a positive outranks a negative, a tie counting half."""
         negatives = running_total(weights, self.false_positives.patients)
         positives = weights.take(self.hits.patients, axis=1)

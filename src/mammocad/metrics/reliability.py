@@ -12,7 +12,7 @@ from mammocad.metrics.cohort import Cohort
 from mammocad.metrics.fitting import fit_sigmoid
 
 HOLD_OUT_PARTS = 5
-MOST_BINS, IMAGES_A_BIN = 10, 30
+MAX_BINS, IMAGES_PER_BIN = 10, 30
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -43,7 +43,7 @@ def cross_fitted(cohort: Cohort) -> list[tuple[Outcome, float]]:
 
 def reliability_of(scored: Sequence[tuple[Outcome, float]]) -> Reliability:
     scores, labels = np.array([(score, outcome.case.malignant) for outcome, score in scored]).T
-    count = min(MOST_BINS, max(2, len(scores) // IMAGES_A_BIN))
+    count = min(MAX_BINS, max(2, len(scores) // IMAGES_PER_BIN))
     edges = np.quantile(scores, np.arange(1, count) / count)
     _, bins, sizes = np.unique(np.searchsorted(edges, scores), return_inverse=True, return_counts=True)
     brier = float(np.mean((scores - labels) ** 2))

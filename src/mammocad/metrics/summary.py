@@ -8,7 +8,7 @@ import numpy as np
 from mammocad.core.arrays import Floats
 from mammocad.core.records import FindingKind, Outcome
 from mammocad.core.settings.evaluate import EvaluateSettings
-from mammocad.metrics.bootstrap import Statistic, Weights, interval, observed, ratio, resampled
+from mammocad.metrics.bootstrap import PatientWeights, Statistic, interval, observed, ratio, resampled
 from mammocad.metrics.cohort import Cohort, by_dataset, counted_kinds
 from mammocad.metrics.curves import Curve
 from mammocad.metrics.matching import dice
@@ -79,7 +79,7 @@ def rates_of(cohort: Cohort, kinds: Collection[FindingKind], settings: EvaluateS
 
 
 def _tprs(froc: Curve) -> Statistic:
-    def statistic(weights: Weights) -> Floats:
+    def statistic(weights: PatientWeights) -> Floats:
         rates = froc.rates(weights, FPIS)
         return np.column_stack([rates, rates[:, : len(MEAN_FPIS)].mean(axis=1)])
 
@@ -97,7 +97,7 @@ def _mean_dice(cohort: Cohort) -> Statistic | None:
         return None
     patients, overlaps = (np.array(column) for column in zip(*found, strict=True))
 
-    def statistic(weights: Weights) -> Floats:
+    def statistic(weights: PatientWeights) -> Floats:
         counted = weights.take(patients, axis=1)
         return ratio((counted * overlaps).sum(axis=1), counted.sum(axis=1))
 

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from mammocad.core.errors import UserError
 from mammocad.core.settings.gate import GateSettings
-from mammocad.promotion.gate import Gate, contender, is_first
+from mammocad.promotion.gate import Gate, challenger_of, is_first
 from mammocad.promotion.verdict import Status, Verdict, judge_first
-from mammocad.registry.catalogue import read_entry, set_champion, set_verdict
-from mammocad.registry.entry import CONTENT_TAG, Entry, Event, Version, now
-from mammocad.registry.record.synchronising import changing, read_entries
+from mammocad.registry.model_registry import read_registered, set_champion, set_verdict
+from mammocad.registry.record.synchronising import changing_registry, read_registry
+from mammocad.registry.registered_model import CONTENT_TAG, ChampionChange, RegisteredModel, Version, now
 from mammocad.registry.registration import TrainedModel, register
 from mammocad.registry.store import CHALLENGER, CHAMPION, Store, open_store, registered_name
 
@@ -46,17 +46,17 @@ def submit(root: Path, trained: TrainedModel, settings: GateSettings) -> Registe
     If it meets the floors, it also becomes champion when there is none, or as the first to learn from real data.
     """
     store, model, faults = open_store(root), trained.card.model, []
-    with changing(store, [model]):
+    with changing_registry(store, [model]):
         version, is_new = register(store, root, trained)
-        entry = read_entry(store, model) or Entry(model, {}, {}, {})
-        is_champion = entry.aliases.get(CHAMPION) == version.number
-        if is_first(entry, version):
+        registered = read_registered(store, model) or RegisteredModel(model, {}, {}, {})
+        is_champion = registered.aliases.get(CHAMPION) == version.number
+        if is_first(registered, version):
             verdict = judge_first(model, version.number, version.metrics, settings)
-            faults = [f"{row.dataset} {row.metric}: {row.result}" for row in verdict.checks if row.status]
-            reason = "first version trained on real data" if entry.aliased(CHAMPION) else "first version"
+            faults = [f"{check.dataset} {check.metric}: {check.result}" for check in verdict.checks if check.status]
+            reason = "first version trained on real data" if registered.aliased(CHAMPION) else "first version"
             set_verdict(store, version, str(verdict) if faults else reason)
             if is_champion := not faults:
-                set_champion(store, entry, Event("first", version.number, now(), reason))
+                set_champion(store, registered, ChampionChange("first", version.number, now(), reason))
     name, content_hash = registered_name(model), version.tags[CONTENT_TAG]
     return Registered(name, version.number, content_hash, is_new, is_champion, tuple(faults))
 
@@ -68,46 +68,52 @@ def promote(
     reason = _checked(reason)
     if force and not reason:
         raise UserError("--force needs --reason, which is recorded with the version")
-    with changing(gate.store, [entry.model for entry in read_entries(gate.store, model)]):
+    with changing_registry(gate.store, [registered.model for registered in read_registry(gate.store, model)]):
         time = now()
-        entries = read_entries(gate.store, model)
-        return [_promote(gate, entry, contender(entry, number), force, reason, time) for entry in entries]
+        models = read_registry(gate.store, model)
+        return [
+            _promote(gate, registered, challenger_of(registered, number), force, reason, time) for registered in models
+        ]
 
 
-def _promote(gate: Gate, entry: Entry, version: Version, force: bool, reason: str, time: str) -> Promotion:
-    verdict, champion = gate.compare(entry, version), entry.aliased(CHAMPION)
-    name = f"{entry.model} version {version.number}"
+def _promote(
+    gate: Gate, registered: RegisteredModel, version: Version, force: bool, reason: str, time: str
+) -> Promotion:
+    verdict, champion = gate.compare(registered, version), registered.aliased(CHAMPION)
+    name = f"{registered.model} version {version.number}"
     if version == champion:
         return Promotion(verdict, verdict.status, f"{name} is already champion.")
     if verdict.status is Status.PASSED:
-        set_champion(gate.store, entry, Event("promoted", version.number, time, reason))
+        set_champion(gate.store, registered, ChampionChange("promoted", version.number, time, reason))
         return Promotion(verdict, Status.PASSED, f"{name} is now champion.")
     if not force or (champion and version.synthetic and not champion.synthetic):
         return Promotion(verdict, verdict.status, f"{name} was not promoted.")
     set_verdict(gate.store, version, f"forced ({reason}) despite {verdict}")
-    set_champion(gate.store, entry, Event("forced", version.number, time, reason))
+    set_champion(gate.store, registered, ChampionChange("forced", version.number, time, reason))
     return Promotion(verdict, Status.PASSED, f"{name} is now champion, by force.")
 
 
 def rollback(store: Store, model: str | None = None, reason: str = "") -> list[Version]:
     """Restore the champion before this one; with no model named, undo the latest `promote`. Returns the restored."""
     reason = _checked(reason)
-    with changing(store, [entry.model for entry in read_entries(store, model)]):
-        steps = [(entry, earlier) for entry in read_entries(store, model) if (earlier := _predecessor(entry))]
+    with changing_registry(store, [registered.model for registered in read_registry(store, model)]):
+        steps = [
+            (registered, earlier) for registered in read_registry(store, model) if (earlier := _predecessor(registered))
+        ]
         if not steps:
             raise UserError(f"{model or 'No model'} has {'no' if model else 'an'} earlier champion to go back to")
-        times = [entry.lineage[-1].time for entry, _ in steps]
+        times = [registered.lineage[-1].time for registered, _ in steps]
         latest = [step for step, time in zip(steps, times, strict=True) if time == max(times)]
-        for entry, earlier in latest:
-            set_champion(store, entry, Event("rolled back", earlier.number, now(), reason))
+        for registered, earlier in latest:
+            set_champion(store, registered, ChampionChange("rolled back", earlier.number, now(), reason))
     return [earlier for _, earlier in latest]
 
 
-def _predecessor(entry: Entry) -> Version | None:
+def _predecessor(registered: RegisteredModel) -> Version | None:
     """Deleted versions are passed over, and so are phantom models once real data has arrived."""
-    champion = entry.aliased(CHAMPION)
-    for event in reversed(entry.lineage):
-        earlier = entry.versions.get(event.version)
+    champion = registered.aliased(CHAMPION)
+    for event in reversed(registered.lineage):
+        earlier = registered.versions.get(event.version)
         if earlier and earlier != champion and (champion is None or champion.synthetic or not earlier.synthetic):
             return earlier
     return None

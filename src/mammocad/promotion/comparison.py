@@ -3,15 +3,15 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 
-from mammocad.core.records import FINDING_KINDS, Case
+from mammocad.core.journals import FINDING_KINDS, Case
 from mammocad.core.settings.evaluate import EvaluateSettings
 from mammocad.core.storage import read_json
 from mammocad.metrics.calibration import Calibration
 from mammocad.metrics.cohort import by_dataset, counted_kinds
 from mammocad.metrics.paired import paired_differences
 from mammocad.metrics.summary import at_threshold
-from mammocad.promotion.pairing import Side
-from mammocad.promotion.verdict import Check, Measure, Status
+from mammocad.promotion.pairing import PairedOutcomes
+from mammocad.promotion.verdict import GateCheck, MetricPair, Status
 from mammocad.scoring.bundle import CALIBRATION, LoggedModel
 
 
@@ -19,30 +19,32 @@ from mammocad.scoring.bundle import CALIBRATION, LoggedModel
 class Comparison:
     challenger: LoggedModel
     baseline: LoggedModel
-    new: Side
+    new: PairedOutcomes
     """The challenger's predictions, as `old` are the baseline's."""
-    old: Side
+    old: PairedOutcomes
     settings: EvaluateSettings
 
-    def measures(self, min_patients: int) -> tuple[dict[tuple[str, str], Measure], list[str]]:
+    def metric_pairs(self, min_patients: int) -> tuple[dict[tuple[str, str], MetricPair], list[str]]:
         """By data set and metric, with notes.
 
         Every figure of the baseline's is owed a counterpart. A renamed data set is followed by its images.
         """
-        found, owed = self._paired_measures(), self.baseline.manifest.metrics
+        found, owed = self._paired_rates(), self.baseline.manifest.metrics
         paired = {outcome.case.content: outcome.case.dataset for outcome in self.old.paired}
-        counts = {name: len({row.case.patient for row in rows}) for name, rows in by_dataset(self.old.paired).items()}
+        counts = {
+            name: len({outcome.case.patient for outcome in own}) for name, own in by_dataset(self.old.paired).items()
+        }
         notes = [f"{dataset}: paired on {count} patients." for dataset, count in counts.items()]
-        measures = {
-            (dataset, metric): replace(measure, is_too_small=counts[dataset] < min_patients)
-            for dataset, rows in found.items()
-            for metric, measure in rows.items()
+        pairs = {
+            (dataset, metric): replace(pair, is_too_small=counts[dataset] < min_patients)
+            for dataset, own in found.items()
+            for metric, pair in own.items()
         }
         for dataset, outcomes in by_dataset(self.old.logged).items():
-            names = {paired[row.case.content] for row in outcomes if row.case.content in paired}
+            names = {paired[outcome.case.content] for outcome in outcomes if outcome.case.content in paired}
             names = names or {dataset} & counts.keys()
             shared = sum(counts[name] for name in names)
-            if shared < min(min_patients, len({row.case.patient for row in outcomes})):
+            if shared < min(min_patients, len({outcome.case.patient for outcome in outcomes})):
                 notes.append(
                     f"{dataset}: {shared} patients have a prediction from both models without having been trained on, "
                     f"and {min_patients} are needed. If the study's data/ is incomplete, `dvc pull` may restore it."
@@ -50,21 +52,23 @@ class Comparison:
                 names = set()
             for metric, value in owed.get(dataset, {}).items():
                 if not any(metric in found[name] for name in names):
-                    measures[dataset, metric] = Measure(value, None)
+                    pairs[dataset, metric] = MetricPair(value, None)
         notes += [
             f"{dataset} was not compared: the champion has no honest prediction for it."
             for dataset in sorted(self.challenger.manifest.metrics.keys() - found.keys() - owed.keys())
         ]
-        return measures, notes
+        return pairs, notes
 
-    def _paired_measures(self) -> dict[str, dict[str, Measure]]:
+    def _paired_rates(self) -> dict[str, dict[str, MetricPair]]:
         differences = paired_differences(self.new.paired, self.old.paired, self.settings, all_baseline_kinds=True)
         return {
-            dataset: {name: Measure(one.baseline, one.challenger, (one.low, one.high)) for name, one in rates.items()}
+            dataset: {
+                name: MetricPair(one.baseline, one.challenger, (one.low, one.high)) for name, one in rates.items()
+            }
             for dataset, rates in differences.items()
         }
 
-    def at_operating_points(self) -> list[Check]:
+    def at_operating_points(self) -> list[GateCheck]:
         """What each model marks, at its own thresholds. It is shown and not judged, since the point is a choice."""
         checks = []
         thresholds = [_calibration(model).operating_points for model in (self.baseline, self.challenger)]
@@ -77,7 +81,7 @@ class Comparison:
                     for outcomes, points in zip((old, new[dataset]), thresholds, strict=True)
                 )
                 checks += [
-                    Check(dataset, name, Measure(value, after[name]), Status.PASSED, "at the operating point")
+                    GateCheck(dataset, name, MetricPair(value, after[name]), Status.PASSED, "at the operating point")
                     for name, value in before.items()
                 ]
         return checks
@@ -87,7 +91,9 @@ class Comparison:
         notes = []
         before = {outcome.case.content: outcome.case for outcome in self.old.logged}
         for dataset, outcomes in by_dataset(self.new.logged).items():
-            shared = [(before[row.case.content], row.case) for row in outcomes if row.case.content in before]
+            shared = [
+                (before[outcome.case.content], outcome.case) for outcome in outcomes if outcome.case.content in before
+            ]
             if counts := Counter(part for old, new in shared for part in _changed_truth(old, new)):
                 parts = " and ".join(f"the {part} of {count}" for part, count in sorted(counts.items()))
                 notes.append(

@@ -11,7 +11,7 @@ from mammocad.core.settings.gate import GateSettings
 from mammocad.promotion.comparison import Comparison
 from mammocad.promotion.pairing import pair
 from mammocad.promotion.verdict import (
-    Check,
+    GateCheck,
     Status,
     Verdict,
     judge,
@@ -20,10 +20,10 @@ from mammocad.promotion.verdict import (
     tolerance_checks,
     worst,
 )
-from mammocad.registry.catalogue import set_verdict
-from mammocad.registry.entry import Entry, Version
 from mammocad.registry.locate import locate
-from mammocad.registry.record.synchronising import changing, read_entries
+from mammocad.registry.model_registry import set_verdict
+from mammocad.registry.record.synchronising import changing_registry, read_registry
+from mammocad.registry.registered_model import RegisteredModel, Version
 from mammocad.registry.store import CHALLENGER, CHAMPION, Store
 from mammocad.scoring.bundle import SYNTHETIC_WARNING
 
@@ -38,36 +38,41 @@ class Gate:
 
     def check(self, model: str | None = None, number: int | None = None) -> list[Verdict]:
         """Verdicts on the challengers of the model named, or of all, or else on one numbered version."""
-        models = [entry.model for entry in read_entries(self.store, model)]
-        with changing(self.store, models) if self.store.writable else nullcontext():
-            return [self.compare(entry, contender(entry, number)) for entry in read_entries(self.store, model)]
+        models = [registered.model for registered in read_registry(self.store, model)]
+        with changing_registry(self.store, models) if self.store.writable else nullcontext():
+            return [
+                self.compare(registered, challenger_of(registered, number))
+                for registered in read_registry(self.store, model)
+            ]
 
-    def compare(self, entry: Entry, challenger: Version) -> Verdict:
+    def compare(self, registered: RegisteredModel, challenger: Version) -> Verdict:
         """The verdict is recorded on the challenger, unless that is the champion, which keeps the one it won by."""
-        champion = entry.aliased(CHAMPION)
-        if champion is None or is_first(entry, challenger):
-            verdict = judge_first(entry.model, challenger.number, challenger.metrics, self.settings)
+        champion = registered.aliased(CHAMPION)
+        if champion is None or is_first(registered, challenger):
+            verdict = judge_first(registered.model, challenger.number, challenger.metrics, self.settings)
         elif challenger == champion:
             own, summary = champion.metrics, f"version {champion.number} is champion"
-            verdict = judge_unpaired(entry.model, own, own, self.settings, summary)
+            verdict = judge_unpaired(registered.model, own, own, self.settings, summary)
         else:
             summary = f"version {challenger.number} against the champion, version {champion.number}"
             try:
-                verdict = self._paired(entry, challenger, champion, summary)
+                verdict = self._paired(registered, challenger, champion, summary)
             except UserError as error:
-                verdict = Verdict(entry.model, Status.CANNOT_COMPARE, summary, notes=(str(error),))
+                verdict = Verdict(registered.model, Status.CANNOT_COMPARE, summary, notes=(str(error),))
         if challenger != champion and self.store.writable:
             set_verdict(self.store, challenger, str(verdict))
         return replace(verdict, notes=(SYNTHETIC_WARNING, *verdict.notes)) if challenger.synthetic else verdict
 
-    def _paired(self, entry: Entry, challenger: Version, champion: Version, summary: str) -> Verdict:
+    def _paired(self, registered: RegisteredModel, challenger: Version, champion: Version, summary: str) -> Verdict:
         if challenger.synthetic and not champion.synthetic:
             raise UserError("A model trained on phantoms never takes the place of one trained on real data.")
         comparison = self._comparison(challenger, champion)
-        measures, notes = comparison.measures(self.settings.min_patients)
-        verdict = judge(entry.model, measures, challenger.metrics, self.settings, summary, notes + comparison.changes())
+        pairs, notes = comparison.metric_pairs(self.settings.min_patients)
+        verdict = judge(
+            registered.model, pairs, challenger.metrics, self.settings, summary, notes + comparison.changes()
+        )
         try:
-            earlier, remarks = self._against_earlier(entry, challenger, verdict.checks)
+            earlier, remarks = self._against_earlier(registered, challenger, verdict.checks)
         except UserError as error:
             # An earlier champion that cannot be run must not hide what the comparison with today's has shown.
             verdict = replace(verdict, status=worst([verdict.status, Status.CANNOT_COMPARE]))
@@ -75,22 +80,22 @@ class Gate:
         return verdict.extended(earlier + comparison.at_operating_points(), remarks)
 
     def _against_earlier(
-        self, entry: Entry, challenger: Version, against_champion: tuple[Check, ...]
-    ) -> tuple[list[Check], list[str]]:
+        self, registered: RegisteredModel, challenger: Version, against_champion: tuple[GateCheck, ...]
+    ) -> tuple[list[GateCheck], list[str]]:
         """For each data set and metric, the check against the best earlier champion, if that beats today's.
 
         Each is paired with the challenger on patients of its own, so the best is the one that it falls furthest below.
         """
-        hardest = {(row.dataset, row.metric): row for row in against_champion if row.measure.baseline is not None}
+        hardest = {(one.dataset, one.metric): one for one in against_champion if one.values.baseline is not None}
         found, notes = {}, []
-        for version in earlier_champions(entry):
+        for version in earlier_champions(registered):
             if version == challenger:
                 continue
-            measures, _ = self._comparison(challenger, version).measures(self.settings.min_patients)
-            paired = {key: row for key, row in measures.items() if row.challenger is not None and not row.is_too_small}
-            if unpaired := sorted({dataset for dataset, _ in measures} - {dataset for dataset, _ in paired}):
+            pairs, _ = self._comparison(challenger, version).metric_pairs(self.settings.min_patients)
+            paired = {key: one for key, one in pairs.items() if one.challenger is not None and not one.is_too_small}
+            if unpaired := sorted({dataset for dataset, _ in pairs} - {dataset for dataset, _ in paired}):
                 notes.append(f"Version {version.number} shares too few patients to judge by on {', '.join(unpaired)}.")
-            for check in tolerance_checks(entry.model, paired, self.settings):
+            for check in tolerance_checks(registered.model, paired, self.settings):
                 key = check.dataset, check.metric
                 if key not in hardest or check.severity > hardest[key].severity:
                     hardest[key] = check
@@ -106,29 +111,31 @@ class Gate:
         return Comparison(*models, new, old, self.evaluate)
 
 
-def is_first(entry: Entry, version: Version) -> bool:
+def is_first(registered: RegisteredModel, version: Version) -> bool:
     """Whether it has no champion to beat. Phantoms are no baseline for real data."""
-    champion = entry.aliased(CHAMPION)
+    champion = registered.aliased(CHAMPION)
     return champion is None or (champion.synthetic and not version.synthetic)
 
 
-def earlier_champions(entry: Entry) -> list[Version]:
+def earlier_champions(registered: RegisteredModel) -> list[Version]:
     """Those that still set the standard, oldest first.
 
     One that was rolled back was withdrawn. A forced promotion accepted its loss, with a reason, so the standard starts
     again from it; otherwise every later promotion would need force too.
     """
     numbers: list[int] = []
-    for event in entry.lineage:
+    for event in registered.lineage:
         numbers = [event.version] if event.action == "forced" else [*numbers, event.version]
-    champion = entry.aliased(CHAMPION)
-    versions = (entry.versions[number] for number in dict.fromkeys(numbers) if number in entry.versions)
-    return [row for row in versions if champion and row != champion and row.synthetic == champion.synthetic]
+    champion = registered.aliased(CHAMPION)
+    earlier = (registered.versions[number] for number in dict.fromkeys(numbers) if number in registered.versions)
+    return [
+        version for version in earlier if champion and version != champion and version.synthetic == champion.synthetic
+    ]
 
 
-def contender(entry: Entry, number: int | None) -> Version:
-    version = entry.aliased(CHALLENGER) if number is None else entry.versions.get(number)
+def challenger_of(registered: RegisteredModel, number: int | None) -> Version:
+    version = registered.aliased(CHALLENGER) if number is None else registered.versions.get(number)
     if version is None:
         wanted = CHALLENGER if number is None else f"version {number}"
-        raise UserError(f"{entry.model} has no {wanted}; `mammocad versions` lists what is registered")
+        raise UserError(f"{registered.model} has no {wanted}; `mammocad versions` lists what is registered")
     return version

@@ -5,19 +5,19 @@ from typing import Any
 
 from mammocad.core.settings.evaluate import HEADLINES
 from mammocad.promotion.verdict_text import aligned
-from mammocad.registry.entry import Entry, Version
+from mammocad.registry.registered_model import RegisteredModel, Version
 from mammocad.registry.tracking import Metrics
 
 
-def describe_entry(entry: Entry) -> dict[str, Any]:
-    versions = [_describe_version(entry, version) for version in entry.versions.values()]
-    return {"model": entry.model, "versions": versions, "history": [asdict(event) for event in entry.history]}
+def describe_registered(registered: RegisteredModel) -> dict[str, Any]:
+    versions = [_describe_version(registered, version) for version in registered.versions.values()]
+    return {"model": registered.model, "versions": versions, "history": [asdict(event) for event in registered.history]}
 
 
-def _describe_version(entry: Entry, version: Version) -> dict[str, Any]:
+def _describe_version(registered: RegisteredModel, version: Version) -> dict[str, Any]:
     return {
         "version": version.number,
-        "aliases": sorted(alias for alias, number in entry.aliases.items() if number == version.number),
+        "aliases": sorted(alias for alias, number in registered.aliases.items() if number == version.number),
         "synthetic": version.synthetic,
         **{tag: version.tags.get(tag, "") for tag in ("datasets", "commit", "data_hash", "content_hash", "verdict")},
         "metrics": {
@@ -30,10 +30,10 @@ def _describe_version(entry: Entry, version: Version) -> dict[str, Any]:
     }
 
 
-def entry_text(entry: dict[str, Any]) -> str:
+def versions_text(described: dict[str, Any]) -> str:
     """Settings are shown as changes from the version before."""
     lines, before = [], None
-    for version in entry["versions"]:
+    for version in described["versions"]:
         settings = version["settings"]
         changes = [f"{key}={value}" for key, value in settings.items() if before and before.get(key) != value]
         unchanged = "as the version before" if before else f"{len(settings)} values, listed by --json"
@@ -46,15 +46,15 @@ def entry_text(entry: dict[str, Any]) -> str:
             ("verdict", version["verdict"]),
         ]
         lines.append(
-            " ".join([f"{entry['model']} version {version['version']}", *(f"@{a}" for a in version["aliases"])])
+            " ".join([f"{described['model']} version {version['version']}", *(f"@{a}" for a in version["aliases"])])
         )
         lines += [f"  {line}" for line in aligned(facts)]
         before = settings
     events = [
         (event["time"][:19], f"version {event['version']}", event["action"], event["reason"])
-        for event in entry["history"]
+        for event in described["history"]
     ]
-    return "\n".join([*lines, f"{entry['model']} champions (UTC)", *(f"  {line}" for line in aligned(events))])
+    return "\n".join([*lines, f"{described['model']} champions (UTC)", *(f"  {line}" for line in aligned(events))])
 
 
 def metrics_text(metrics: Metrics) -> str:

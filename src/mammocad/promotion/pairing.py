@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mammocad.core.errors import UserError
+from mammocad.core.journals import Case, Outcome
 from mammocad.core.progress import Progress
-from mammocad.core.records import Case, Outcome
 from mammocad.datasets.importing.checking import look_key, looks_of
 from mammocad.datasets.patients.identity import identified, sharing
 from mammocad.datasets.store import load_datasets
@@ -16,13 +16,15 @@ from mammocad.scoring.roster import Roster
 
 
 @dataclass(frozen=True, slots=True)
-class Side:
+class PairedOutcomes:
     logged: list[Outcome]
     paired: list[Outcome]
     """On the shared images, with the newer labels."""
 
 
-def pair(newer: LoggedModel, older: LoggedModel, data_folder: Path, progress: Progress) -> tuple[Side, Side]:
+def pair(
+    newer: LoggedModel, older: LoggedModel, data_folder: Path, progress: Progress
+) -> tuple[PairedOutcomes, PairedOutcomes]:
     """Of the images that either was evaluated on, those for which both have a prediction or can make an honest one.
 
     An out-of-fold prediction is honest as it stands. A new one is made only for a patient the model never trained on,
@@ -46,7 +48,7 @@ def pair(newer: LoggedModel, older: LoggedModel, data_folder: Path, progress: Pr
         truth |= _as_logged([case for case, _ in missing[0]], roster_of(newer), truth, [case for case, _ in on_disk])
     shared = [content for content in truth if content in answers[1]]
     new, old = ([replace(own[content], case=truth[content]) for content in shared] for own in answers)
-    return Side(logged[0], new), Side(logged[1], old)
+    return PairedOutcomes(logged[0], new), PairedOutcomes(logged[1], old)
 
 
 def _on_disk(data_folder: Path, unpaired: set[str], progress: Progress) -> list[tuple[Case, Path]]:
@@ -54,7 +56,7 @@ def _on_disk(data_folder: Path, unpaired: set[str], progress: Progress) -> list[
     located = []
     for dataset in identified(load_datasets(data_folder)):
         looks = looks_of(
-            replace(dataset, cases=tuple(row for row in dataset.cases if row.content in unpaired)), progress
+            replace(dataset, cases=tuple(case for case in dataset.cases if case.content in unpaired)), progress
         )
         for case in dataset.cases:
             look = looks.get(look_key(case)) if case.content in unpaired else None

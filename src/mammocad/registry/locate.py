@@ -9,10 +9,10 @@ from mammocad.core.errors import UserError
 from mammocad.core.model import MODEL_NAME
 from mammocad.models.table import BUILT_IN
 from mammocad.registry.downloads import fetch, holds_model, loadable, local_folder
-from mammocad.registry.names import registered_models
-from mammocad.registry.record.file import Record
+from mammocad.registry.names import model_names
+from mammocad.registry.record.file import Journal
 from mammocad.registry.store import CHALLENGER, CHAMPION, Store, registered_name
-from mammocad.registry.tables import find_version, record_hashes
+from mammocad.registry.tables import find_version, journal_hashes
 from mammocad.scoring.bundle import LoggedModel
 
 SHORT_NAME = re.compile(r"([^@/]+)(@[\w-]+|/\w+)?")
@@ -34,7 +34,7 @@ def _find(store: Store, model: str | None) -> LoggedModel:
             raise UserError(f"{model}: not registered; `mammocad versions` lists what is")
         return found
     if not Path(model).is_dir() and not urlparse(model).scheme:
-        names = ", ".join(registered_models(store) or BUILT_IN)
+        names = ", ".join(model_names(store) or BUILT_IN)
         raise UserError(f"{model}: no such model; give {names}, a model URI or a model's folder")
     # What lies at any other address can change, so an earlier download of it is not trusted.
     return fetch(store, model, refresh=not model.startswith("runs:/"))
@@ -43,20 +43,20 @@ def _find(store: Store, model: str | None) -> LoggedModel:
 def _known_name(store: Store, given: str) -> str | None:
     """The model that this names, with or without the prefix that it has in MLflow."""
     names = (name for name in (given, given.removeprefix(registered_name(""))) if re.fullmatch(MODEL_NAME, name))
-    return next((name for name in names if name in BUILT_IN or name in registered_models(store)), None)
+    return next((name for name in names if name in BUILT_IN or name in model_names(store)), None)
 
 
 def _default(store: Store) -> LoggedModel:
     """The champion of the most preferred family, but never a phantom model while there is a real one."""
     synthetic = []
-    for name in dict.fromkeys([*reversed(BUILT_IN), *registered_models(store)]):
+    for name in dict.fromkeys([*reversed(BUILT_IN), *model_names(store)]):
         if champion := _registered(store, f"models:/{registered_name(name)}@{CHAMPION}"):
             if not champion.manifest.synthetic:
                 return champion
             synthetic.append(champion)
     if synthetic:
         return synthetic[0]
-    for name in registered_models(store):
+    for name in model_names(store):
         if _registered(store, f"models:/{registered_name(name)}@{CHALLENGER}"):
             raise UserError(
                 f"{store.home}: no model has a champion yet, and `mammocad gate` says why; "
@@ -77,20 +77,20 @@ def _registered(store: Store, uri: str) -> LoggedModel | None:
 
 
 def _in_study(store: Store, database: Path, model: str, alias: str | None, number: str | None) -> LoggedModel | None:
-    """mlflow.db answers if it agrees with the record, since aliases can be moved there. Else the record does."""
-    name, record = registered_name(model), Record.read(store.study, model)
-    agreed = record_hashes(database).get(name, "absent")
-    if store.writable and (agreed is None or (record.rows and agreed != record.hash)):
+    """mlflow.db answers if it agrees with the journal, since aliases can be moved there. Else the journal does."""
+    name, journal = registered_name(model), Journal.read(store.study, model)
+    agreed = journal_hashes(database).get(name, "absent")
+    if store.writable and (agreed is None or (journal.lines and agreed != journal.hash)):
         from mammocad.registry.record.synchronising import synchronise
 
         with suppress(UserError, OSError):  # Scoring needs no write, and the next registry command reports the fault.
             synchronise(store, model)
-        record, agreed = Record.read(store.study, model), record_hashes(database).get(name)
-    if record.rows and agreed != record.hash:
-        entry = record.entry
-        wanted = max(entry.versions, default=0) if number == "latest" else int(number or 0)
-        version = entry.aliased(alias) if alias else entry.versions.get(wanted)
-        found = (version.number, record.folder(version).as_uri()) if version else None
+        journal, agreed = Journal.read(store.study, model), journal_hashes(database).get(name)
+    if journal.lines and agreed != journal.hash:
+        registered = journal.registered
+        wanted = max(registered.versions, default=0) if number == "latest" else int(number or 0)
+        version = registered.aliased(alias) if alias else registered.versions.get(wanted)
+        found = (version.number, journal.folder(version).as_uri()) if version else None
     else:
         found = find_version(database, name, alias, number)
     if found is None:
@@ -98,8 +98,8 @@ def _in_study(store: Store, database: Path, model: str, alias: str | None, numbe
     folder = local_folder(found[1])
     if folder is None or holds_model(folder):
         return fetch(store, found[1])
-    if (version := record.entry.versions.get(found[0])) and holds_model(record.folder(version)):
-        return LoggedModel(record.folder(version))
+    if (version := journal.registered.versions.get(found[0])) and holds_model(journal.folder(version)):
+        return LoggedModel(journal.folder(version))
     raise UserError(
         f"{model} version {found[0]}: its files are not here. `dvc pull` fetches them if they were pushed. If not, "
         "they are lost: `dvc repro` trains again, and `mammocad promote --force` replaces a lost champion"
@@ -115,11 +115,11 @@ def _ask_registry(store: Store, name: str, alias: str | None, number: str | None
             if number == "latest":
                 latest = client.get_registered_model(name).latest_versions
                 number = str(max((int(version.version) for version in latest), default=1))
-            row = (
+            found = (
                 client.get_model_version_by_alias(name, alias) if alias else client.get_model_version(name, str(number))
             )
         except MlflowException as error:
             if error.error_code in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
                 return None
             raise
-    return fetch(store, str(row.source), edition=str(row.last_updated_timestamp))
+    return fetch(store, str(found.source), edition=str(found.last_updated_timestamp))

@@ -4,18 +4,18 @@ import re
 
 from mammocad.core.model import MODEL_NAME
 from mammocad.registry.store import Store, registered_name
-from mammocad.registry.tables import REGISTRY, record_hashes
+from mammocad.registry.tables import REGISTRY, journal_hashes
 
 
-def registered_models(store: Store) -> list[str]:
-    """Those in the study's record or in MLflow, by name. A SQLite store is read without importing MLflow."""
+def model_names(store: Store) -> list[str]:
+    """Those in the study's journal or in MLflow, by name. A SQLite store is read without importing MLflow."""
     prefix = registered_name("")
     if store.local_registry is None:
         client = store.client
         with store.explained():
-            registered = [row.name for row in client.search_registered_models(f"name LIKE '{prefix}%'")]
+            registered = [model.name for model in client.search_registered_models(f"name LIKE '{prefix}%'")]
     else:
-        registered = list(record_hashes(store.local_registry))
+        registered = list(journal_hashes(store.local_registry))
     names = {name.removeprefix(prefix) for name in registered if name.startswith(prefix)}
     names |= {path.stem for path in (store.study / REGISTRY).glob("*.jsonl")}
     return sorted(name for name in names if re.fullmatch(MODEL_NAME, name))

@@ -12,13 +12,19 @@ from pydantic import TypeAdapter
 from mammocad.core.storage import read_json, write_json
 from mammocad.experiments.card import CARD, ModelCard
 from mammocad.metrics.calibration import Calibration
-from mammocad.registry.catalogue import CURVES_PREFIX, DISCLAIMER, create_entry, headlines, read_entry
 from mammocad.registry.downloads import fetch, holds_model, local_folder
-from mammocad.registry.entry import CONTENT_TAG, VERDICT_TAG, Version
+from mammocad.registry.model_registry import (
+    CURVES_PREFIX,
+    DISCLAIMER,
+    create_registered,
+    headline_list,
+    read_registered,
+)
 from mammocad.registry.packaging.saving import describe, save_pyfunc
-from mammocad.registry.record.file import Record
+from mammocad.registry.record.file import Journal
 from mammocad.registry.record.restoring import replace_metrics, run_name
 from mammocad.registry.record.sharing import copy_model
+from mammocad.registry.registered_model import CONTENT_TAG, VERDICT_TAG, Version
 from mammocad.registry.store import CHALLENGER, Store, registered_name
 from mammocad.registry.tracking import COMMIT_TAG, DESCRIPTION_TAG, MODELS, Metrics, Run, git_commit, logged_run
 from mammocad.scoring.bundle import BUNDLE, MANIFEST, SYNTHETIC_WARNING, Manifest
@@ -44,21 +50,21 @@ class TrainedModel:
 
 
 def register(store: Store, root: Path, trained: TrainedModel) -> tuple[Version, bool]:
-    """Make this model the challenger, inside `changing`. `root` is the folder whose commit made it.
+    """Make this model the challenger, inside `changing_registry`. `root` is the folder whose commit made it.
 
     Returns its version, and whether that is new. A version with the same content is kept, and brought up to date.
     """
     model = trained.card.model
-    entry = read_entry(store, model) or create_entry(store, model, trained.manifest.family)
-    same = [row for row in entry.versions.values() if row.tags[CONTENT_TAG] == trained.manifest.content_hash]
-    if same:
+    registered = read_registered(store, model) or create_registered(store, model, trained.manifest.family)
+    twins = [twin for twin in registered.versions.values() if twin.tags[CONTENT_TAG] == trained.manifest.content_hash]
+    if twins:
         # Two clones may each have registered it. Moving the alias between such twins would only disturb git.
-        version = next((row for row in same if row == entry.aliased(CHALLENGER)), same[0])
+        version = next((twin for twin in twins if twin == registered.aliased(CHALLENGER)), twins[0])
         _refresh(store, version, trained)
     else:
         version = _log(store, root, trained)
     store.client.set_registered_model_alias(registered_name(model), CHALLENGER, str(version.number))
-    return replace(version, metrics=trained.manifest.metrics), not same
+    return replace(version, metrics=trained.manifest.metrics), not twins
 
 
 def _log(store: Store, root: Path, trained: TrainedModel) -> Version:
@@ -80,7 +86,7 @@ def _refresh(store: Store, version: Version, trained: TrainedModel) -> None:
     client, has_files = store.client, _has_files(store, version)
     if has_files and version.metrics == trained.manifest.metrics:
         return
-    folder, source = Record.read(store.study, version.model).folder(version), local_folder(version.source)
+    folder, source = Journal.read(store.study, version.model).folder(version), local_folder(version.source)
     with tempfile.TemporaryDirectory() as scratch:
         if has_files:
             saved = Path(scratch, "model")
@@ -129,7 +135,7 @@ def _description(trained: TrainedModel) -> str:
     card = trained.card
     warning = [SYNTHETIC_WARNING] if card.synthetic else []
     method = f"Measured on unseen patients ({card.split}), with 95% intervals:"
-    return "\n\n".join([*warning, method, headlines(trained.metrics), *card.notes, DISCLAIMER])
+    return "\n\n".join([*warning, method, headline_list(trained.metrics), *card.notes, DISCLAIMER])
 
 
 def _log_training(run: Run, trained: TrainedModel) -> None:

@@ -8,8 +8,8 @@ from typing import Any
 
 from mammocad.core.errors import UserError
 
-ARTIFACT_ROOT_TAG, RECORD_TAG = "mammocad.artifact_root", "mammocad.record"
-"""Where an experiment's files lay, and the hash of the record that a registered model agrees with."""
+ARTIFACT_ROOT_TAG, JOURNAL_TAG = "mammocad.artifact_root", "mammocad.record"
+"""Where an experiment's files lay, and the hash of the journal that a registered model agrees with."""
 ARTIFACTS, REGISTRY = "mlruns", "registry"
 ABSOLUTE_PATH_COLUMNS = (
     ("experiments", "artifact_location"),
@@ -20,10 +20,10 @@ ABSOLUTE_PATH_COLUMNS = (
 )
 
 
-def record_hashes(database: Path) -> dict[str, str | None]:
-    """By registered name; None for a model that has never been written to a record."""
+def journal_hashes(database: Path) -> dict[str, str | None]:
+    """By registered name; None for a model that has never been written to a journal."""
     tag = "SELECT value FROM registered_model_tags AS tags WHERE tags.name = models.name AND key = ?"
-    return dict(query(database, f"SELECT name, ({tag}) FROM registered_models AS models", RECORD_TAG))
+    return dict(query(database, f"SELECT name, ({tag}) FROM registered_models AS models", JOURNAL_TAG))
 
 
 def find_version(database: Path, name: str, alias: str | None, number: str | None) -> tuple[int, str] | None:

@@ -8,7 +8,7 @@ from mammocad.core.grouping import grouped
 from mammocad.core.records import DatasetInfo, FindingKind, Outcome
 from mammocad.core.settings.evaluate import EvaluateSettings
 from mammocad.experiments.card import ModelCard
-from mammocad.metrics.bands import Band, bands_of
+from mammocad.metrics.bands import ConfidenceBand, bands_of
 from mammocad.metrics.cohort import Cohort, by_dataset, counted_kinds
 from mammocad.metrics.reliability import Reliability, cross_fitted, reliability_of
 from mammocad.metrics.summary import Estimate
@@ -24,7 +24,7 @@ class Evaluation:
 
 
 @dataclass(frozen=True, eq=False)
-class Result:
+class DatasetEvaluation:
     """One model on one data set."""
 
     model: str
@@ -35,7 +35,7 @@ class Result:
     settings: EvaluateSettings
 
     @cached_property
-    def bands(self) -> dict[str, Band]:
+    def bands(self) -> dict[str, ConfidenceBand]:
         return bands_of(self.cohort, self.kinds, self.settings)
 
     def estimate(self, name: str) -> Estimate | None:
@@ -46,15 +46,15 @@ class Result:
 
 def results_by_dataset(
     evaluations: Sequence[Evaluation], settings: EvaluateSettings
-) -> dict[DatasetInfo, list[Result]]:
+) -> dict[DatasetInfo, list[DatasetEvaluation]]:
     infos = {info.name: info for evaluation in evaluations for info in evaluation.card.datasets}
-    results: dict[str, list[Result]] = {}
+    results: dict[str, list[DatasetEvaluation]] = {}
     for evaluation in evaluations:
         model, kinds = evaluation.card.model, counted_kinds(evaluation.outcomes)
         calibrated = cross_fitted(Cohort(evaluation.outcomes, settings.min_dice))
         scored = grouped(calibrated, lambda pair: pair[0].case.dataset)
         for name, outcomes in by_dataset(evaluation.outcomes).items():
             cohort, reliability = Cohort(outcomes, settings.min_dice), reliability_of(scored[name])
-            result = Result(model, cohort, kinds, evaluation.metrics[name], reliability, settings)
+            result = DatasetEvaluation(model, cohort, kinds, evaluation.metrics[name], reliability, settings)
             results.setdefault(name, []).append(result)
     return {infos[name]: results[name] for name in sorted(results)}

@@ -13,17 +13,17 @@ from mammocad.metrics.fitting import thresholds
 from mammocad.metrics.matching import Target
 from mammocad.metrics.summary import PLURALS
 from mammocad.reporting.drawing import MARKED, TRUTH, UNMARKED, draw_outline, drawable
-from mammocad.reporting.evaluation import Result
+from mammocad.reporting.evaluation import DatasetEvaluation
 
-Loader = Callable[[Case], Mammogram]
+ImageLoader = Callable[[Case], Mammogram]
 
-TILES_A_ROW = 6
-TILE_PIXELS = 200
+CROPS_PER_ROW = 6
+CROP_PIXELS = 200
 SMALLEST_FIELD_MM = 30.0
 
 
 @dataclass(frozen=True, slots=True)
-class Tile:
+class Crop:
     """`source` names the image by side, view and hash: ids and file names may name a patient, and reports travel."""
 
     jpeg: bytes
@@ -34,11 +34,11 @@ class Tile:
 @dataclass(frozen=True, slots=True)
 class GalleryRow:
     title: str
-    tiles: list[Tile]
+    crops: list[Crop]
 
 
 @dataclass(frozen=True, slots=True)
-class Spot:
+class Example:
     """A place worth showing: a lesion, a finding, or a lesion with the finding that hit it."""
 
     outcome: Outcome
@@ -51,87 +51,91 @@ class Spot:
         return self.finding.score if self.finding else 0.0
 
 
-def gallery_of(result: Result, load: Loader) -> list[GalleryRow]:
+def gallery_of(result: DatasetEvaluation, load: ImageLoader) -> list[GalleryRow]:
     """Judged at the data set's own operating point."""
     settings, rows = result.settings, []
     for kind in result.kinds:
         (threshold,) = thresholds(result.cohort.outcomes, kind, [settings.operating_fpi], settings.min_dice)
-        for title, spots in _chosen(result, kind, threshold).items():
-            if spots:
-                rows.append(GalleryRow(title, [_tile(spot, threshold, load(spot.outcome.case)) for spot in spots]))
+        for title, examples in _chosen(result, kind, threshold).items():
+            if examples:
+                rows.append(
+                    GalleryRow(title, [_crop(example, threshold, load(example.outcome.case)) for example in examples])
+                )
     return rows
 
 
-def _chosen(result: Result, kind: FindingKind, threshold: float) -> dict[str, list[Spot]]:
+def _chosen(result: DatasetEvaluation, kind: FindingKind, threshold: float) -> dict[str, list[Example]]:
     lesions, false = [], []
     for outcome, matches in result.cohort.matches(kind):
-        lesions += [Spot(outcome, target.region.bounds, finding, target) for target, finding in matches.pairs]
-        false += [Spot(outcome, finding.box, finding) for finding in matches.false_positives]
-    hits = _best_first([spot for spot in lesions if spot.score > threshold])
-    misses = sorted((spot for spot in lesions if spot.score <= threshold), key=_size_mm, reverse=True)
+        lesions += [Example(outcome, target.region.bounds, finding, target) for target, finding in matches.pairs]
+        false += [Example(outcome, finding.box, finding) for finding in matches.false_positives]
+    hits = _best_first([example for example in lesions if example.score > threshold])
+    misses = sorted((example for example in lesions if example.score <= threshold), key=_size_mm, reverse=True)
     name = PLURALS[kind].capitalize()
     chosen = {
         f"{name}: hits, from the surest to the least sure ({len(hits)} of {len(lesions)})": _spread(hits),
         f"{name}: misses, from the largest to the smallest ({len(misses)} of {len(lesions)})": _spread(misses),
-        f"{name}: worst false positives": _best_first(false)[:TILES_A_ROW],
+        f"{name}: worst false positives": _best_first(false)[:CROPS_PER_ROW],
     }
     if len(result.kinds) > 1:
         unjudged = [
-            Spot(outcome, finding.box, finding)
+            Example(outcome, finding.box, finding)
             for outcome in result.cohort.outcomes
             for finding in outcome.prediction.findings
             if finding.kind == kind and not outcome.case.is_marked(kind)
         ]
-        found = [spot for spot in lesions if spot.finding]
+        found = [example for example in lesions if example.finding]
         chosen[f"{name}: top-scoring patches, whatever their truth"] = _best_first(found + false + unjudged)[
-            :TILES_A_ROW
+            :CROPS_PER_ROW
         ]
     return chosen
 
 
-def _best_first(spots: Sequence[Spot]) -> list[Spot]:
-    return sorted(spots, key=lambda spot: -spot.score)
+def _best_first(examples: Sequence[Example]) -> list[Example]:
+    return sorted(examples, key=lambda example: -example.score)
 
 
-def _spread(spots: Sequence[Spot]) -> list[Spot]:
+def _spread(examples: Sequence[Example]) -> list[Example]:
     """Evenly through the list, so that a row shows what is typical and not only what is best."""
-    return [spots[round(index)] for index in np.linspace(0, len(spots) - 1, min(TILES_A_ROW, len(spots)))]
+    return [examples[round(index)] for index in np.linspace(0, len(examples) - 1, min(CROPS_PER_ROW, len(examples)))]
 
 
-def _size_mm(spot: Spot) -> float:
-    return spot.target.diameter_mm(spot.outcome.pixel_mm) if spot.target else 0.0
+def _size_mm(example: Example) -> float:
+    return example.target.diameter_mm(example.outcome.pixel_mm) if example.target else 0.0
 
 
-def _caption(spot: Spot) -> str:
-    case = spot.outcome.case
-    if spot.target:
-        truth = f"{_size_mm(spot):.0f} mm lesion"
+def _caption(example: Example) -> str:
+    case = example.outcome.case
+    if example.target:
+        truth = f"{_size_mm(example):.0f} mm lesion"
     else:
-        truth = "false positive" if spot.finding and case.is_marked(spot.finding.kind) else "truth not located"
-    score = f"score {spot.score:.2f}" if spot.finding else "no finding"
+        truth = "false positive" if example.finding and case.is_marked(example.finding.kind) else "truth not located"
+    score = f"score {example.score:.2f}" if example.finding else "no finding"
     return f"{score} · {truth} · {'positive' if case.malignant else 'negative'} breast"
 
 
-def _tile(spot: Spot, threshold: float, mammogram: Mammogram) -> Tile:
-    corners = mammogram.frame.from_file([spot.box[:2], spot.box[2:]])
+def _crop(example: Example, threshold: float, mammogram: Mammogram) -> Crop:
+    corners = mammogram.frame.from_file([example.box[:2], example.box[2:]])
     field = max(SMALLEST_FIELD_MM / mammogram.pixel_mm, 1.8 * np.ptp(corners, axis=0).max())
     left, top = np.rint(corners.mean(axis=0) - field / 2).astype(int).tolist()
     side = round(field)
     crop = np.zeros((side, side), np.uint16)
     inside = mammogram.pixels[max(top, 0) : max(top + side, 0), max(left, 0) : max(left + side, 0)]
     crop[max(-top, 0) :, max(-left, 0) :][: inside.shape[0], : inside.shape[1]] = inside
-    method = cv2.INTER_AREA if side > TILE_PIXELS else cv2.INTER_LINEAR
-    pixels = cv2.resize(crop, (TILE_PIXELS, TILE_PIXELS), interpolation=method).astype(np.uint16, copy=False)
+    method = cv2.INTER_AREA if side > CROP_PIXELS else cv2.INTER_LINEAR
+    pixels = cv2.resize(crop, (CROP_PIXELS, CROP_PIXELS), interpolation=method).astype(np.uint16, copy=False)
     low, high = np.percentile(pixels[pixels > 0], (1, 99.9)) if pixels.any() else (0, 1)
     picture = drawable(pixels, low - 0.15 * (high - low), high + 0.1 * (high - low))
 
     x, y = mammogram.frame.to_file((left, top)).tolist()
-    frame = scaled_frame(replace(mammogram.frame, origin_x=x, origin_y=y), side / TILE_PIXELS, side / TILE_PIXELS)
-    for lesion in spot.outcome.case.lesions:
+    frame = scaled_frame(replace(mammogram.frame, origin_x=x, origin_y=y), side / CROP_PIXELS, side / CROP_PIXELS)
+    for lesion in example.outcome.case.lesions:
         draw_outline(picture, frame.from_file(lesion.outline), TRUTH, 3 if lesion.shape == "point" else 1)
-    if spot.finding:
-        draw_outline(picture, frame.from_file(spot.finding.outline), MARKED if spot.score > threshold else UNMARKED, 1)
+    if example.finding:
+        draw_outline(
+            picture, frame.from_file(example.finding.outline), MARKED if example.score > threshold else UNMARKED, 1
+        )
     options = cv2.IMWRITE_JPEG_QUALITY, 85, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444
-    case = spot.outcome.case
+    case = example.outcome.case
     source = " ".join(filter(None, (case.laterality, case.view, case.content[:10])))
-    return Tile(cv2.imencode(".jpg", picture, options)[1].tobytes(), source, _caption(spot))
+    return Crop(cv2.imencode(".jpg", picture, options)[1].tobytes(), source, _caption(example))

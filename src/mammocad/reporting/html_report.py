@@ -17,11 +17,11 @@ from mammocad.metrics.cohort import counted_kinds
 from mammocad.metrics.paired import Difference, paired_differences
 from mammocad.metrics.subgroups import Subgroup, subgroups_of
 from mammocad.reporting.drawing import MARKED, TRUTH, UNMARKED
-from mammocad.reporting.evaluation import Evaluation, Result, results_by_dataset
+from mammocad.reporting.evaluation import DatasetEvaluation, Evaluation, results_by_dataset
 from mammocad.reporting.figures.canvas import model_colours
 from mammocad.reporting.figures.result_figures import CASCADE_PAPER, CNN_PAPER_AUC, results_figure
 from mammocad.reporting.figures.training_figures import training_figures
-from mammocad.reporting.gallery import GalleryRow, Loader, gallery_of
+from mammocad.reporting.gallery import GalleryRow, ImageLoader, gallery_of
 
 TEMPLATES = Path(__file__).with_name("templates")
 METRIC_LABELS = {
@@ -43,14 +43,14 @@ class DatasetSection:
     """`subgroups` holds a row a subgroup, with each model's figures by its name."""
 
     info: DatasetInfo
-    results: list[Result]
+    results: list[DatasetEvaluation]
     figure: bytes
     differences: dict[tuple[str, str], dict[str, Difference]]
     subgroups: dict[tuple[str, str], dict[str, Subgroup]]
     galleries: dict[str, list[GalleryRow]]
 
 
-def write_report(path: Path, evaluations: Sequence[Evaluation], settings: EvaluateSettings, load: Loader) -> None:
+def write_report(path: Path, evaluations: Sequence[Evaluation], settings: EvaluateSettings, load: ImageLoader) -> None:
     """`load` gives a case's prepared picture, for the gallery. The same inputs give the same bytes."""
     sections = [
         _section(info, results, settings, load) for info, results in results_by_dataset(evaluations, settings).items()
@@ -82,7 +82,9 @@ def write_report(path: Path, evaluations: Sequence[Evaluation], settings: Evalua
         partial.write_text(page, encoding="utf-8", errors="backslashreplace")
 
 
-def _section(info: DatasetInfo, results: list[Result], settings: EvaluateSettings, load: Loader) -> DatasetSection:
+def _section(
+    info: DatasetInfo, results: list[DatasetEvaluation], settings: EvaluateSettings, load: ImageLoader
+) -> DatasetSection:
     differences: dict[tuple[str, str], dict[str, Difference]] = {}
     for earlier, later in combinations(results, 2):
         paired = paired_differences(later.cohort.outcomes, earlier.cohort.outcomes, settings)

@@ -1,1 +1,1 @@
-"""The record that lets champions travel with a study through git and DVC."""
+"""The journal that lets champions travel with a study through git and DVC."""

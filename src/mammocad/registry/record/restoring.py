@@ -1,4 +1,4 @@
-"""Making MLflow's registered model say what the study's record says."""
+"""Making MLflow's registered model say what the study's journal says."""
 
 import json
 import math
@@ -6,39 +6,46 @@ from dataclasses import replace
 
 from mammocad.core.errors import UserError
 from mammocad.core.storage import atomic
-from mammocad.registry.catalogue import DISCLAIMER, add_history, create_entry, headlines
 from mammocad.registry.downloads import holds_model, local_folder
-from mammocad.registry.entry import ID_TAG, Entry, Version
-from mammocad.registry.record.file import Record
+from mammocad.registry.model_registry import DISCLAIMER, add_history, create_registered, headline_list
+from mammocad.registry.record.file import Journal
+from mammocad.registry.registered_model import ID_TAG, RegisteredModel, Version
 from mammocad.registry.store import CHAMPION, Store, registered_name
 from mammocad.registry.tracking import COMMIT_TAG, MODELS, Metrics, Run, logged_run
 from mammocad.scoring.bundle import MANIFEST, SYNTHETIC_WARNING, LoggedModel
 
 
-def restore(store: Store, record: Record, before: Entry | None) -> None:
+def restore(store: Store, journal: Journal, before: RegisteredModel | None) -> None:
     """Replace `before`, the model as MLflow has it now; the caller holds the lock. No run and no file is deleted.
 
-    MLflow numbers versions itself, counting from 1, so the only way to give it the record's numbers is to start again.
+    MLflow numbers versions itself, counting from 1, so the only way to give it the journal's numbers is to start again.
     """
-    client, name, entry = store.client, registered_name(record.model), record.entry
-    champion = entry.aliased(CHAMPION)
-    if store.is_shared and champion and not holds_model(record.folder(champion)):
-        raise UserError(f"{record.folder(champion)}: the champion is not here to be copied to MLflow; run `dvc pull`")
-    known = _logged_versions(store, record.model)
+    client, name, registered = store.client, registered_name(journal.model), journal.registered
+    champion = registered.aliased(CHAMPION)
+    if store.is_shared and champion and not holds_model(journal.folder(champion)):
+        raise UserError(f"{journal.folder(champion)}: the champion is not here to be copied to MLflow; run `dvc pull`")
+    known = _logged_versions(store, journal.model)
     known |= {version.id: version for version in before.versions.values() if version.metrics} if before else {}
-    versions = {number: _placed(store, record, row, known.get(row.id)) for number, row in entry.versions.items()}
+    versions = {
+        number: _placed(store, journal, version, known.get(version.id))
+        for number, version in registered.versions.items()
+    }
     if before is not None:
         client.delete_registered_model(name)
-    family = next((row.tags["family"] for row in versions.values() if row.tags.get("family")), record.model)
-    empty = create_entry(store, record.model, family)
-    for number in range(1, max(record.numbers.values()) + 1):
-        if row := versions.get(number):
-            client.create_model_version(name, row.source, row.run_id, row.tags, description=row.description)
+    family = next(
+        (version.tags["family"] for version in versions.values() if version.tags.get("family")), journal.model
+    )
+    empty = create_registered(store, journal.model, family)
+    for number in range(1, max(journal.numbers.values()) + 1):
+        if version := versions.get(number):
+            client.create_model_version(
+                name, version.source, version.run_id, version.tags, description=version.description
+            )
         else:
             client.delete_model_version(name, client.create_model_version(name, "deleted").version)
-    for alias, number in entry.aliases.items():
+    for alias, number in registered.aliases.items():
         client.set_registered_model_alias(name, alias, str(number))
-    add_history(store, empty, *entry.history)
+    add_history(store, empty, *registered.history)
 
 
 def _logged_versions(store: Store, model: str) -> dict[str, Version]:
@@ -54,9 +61,9 @@ def _logged_versions(store: Store, model: str) -> dict[str, Version]:
     }
 
 
-def _placed(store: Store, record: Record, version: Version, known: Version | None) -> Version:
+def _placed(store: Store, journal: Journal, version: Version, known: Version | None) -> Version:
     """The recorded version with a run in this store, and the address of its files, which may not be pulled yet."""
-    tags, folder = version.tags | {ID_TAG: version.id}, record.folder(version)
+    tags, folder = version.tags | {ID_TAG: version.id}, journal.folder(version)
     if known is None:
         run_tags = tags | {COMMIT_TAG: tags["commit"]}
         with logged_run(store, MODELS, version.model, run_tags) as run:
@@ -70,7 +77,7 @@ def _placed(store: Store, record: Record, version: Version, known: Version | Non
     if is_changed:
         replace_metrics(store, known, version.metrics)
     warning = [SYNTHETIC_WARNING] if version.synthetic else []
-    description = "\n\n".join([*warning, headlines(version.metrics), DISCLAIMER])
+    description = "\n\n".join([*warning, headline_list(version.metrics), DISCLAIMER])
     is_in_run = store.is_shared or holds_model(local_folder(known.source))
     return replace(
         version,

@@ -1,4 +1,4 @@
-"""The study's registry/ folder: records go to git, and logged models to DVC."""
+"""The study's registry/ folder: journals go to git, and logged models to DVC."""
 
 import os
 import shutil
@@ -39,14 +39,14 @@ def copy_model(source: Path, folder: Path) -> None:
     pointer_of(folder).unlink(missing_ok=True)
 
 
-def travels(study: Path) -> bool:
+def is_versioned(study: Path) -> bool:
     """Whether the study is under git and DVC, and git is not told to ignore its registry."""
     ignored = ("git", "check-ignore", "--quiet", f"{REGISTRY}/")
     return (study / ".dvc").is_dir() and _run(study, *ignored).returncode == 1
 
 
 def share(study: Path, folders: Sequence[Path]) -> None:
-    """Hand these model folders to DVC, and stage the registry in git, if it `travels`.
+    """Hand these model folders to DVC, and stage the registry in git, if it `is_versioned`.
 
     Staged files enter the next commit, however it is made, and `git clean` spares them.
     """
@@ -55,7 +55,7 @@ def share(study: Path, folders: Sequence[Path]) -> None:
         lines = path.read_text("utf-8").splitlines() if path.exists() else []
         if missing := [rule for rule in rules if rule not in lines]:
             path.write_text("\n".join([*lines, *missing, ""]), "utf-8")
-    if not travels(study):
+    if not is_versioned(study):
         return
     added = _run(study, sys.executable, "-m", "dvc", "add", *map(str, folders)) if folders else None
     _run(study, "git", "add", "--", REGISTRY)

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from mammocad.core.records import FINDING_KINDS, DatasetInfo, FindingKind
 from mammocad.metrics.bands import FPI_GRID
 from mammocad.metrics.summary import FPIS
-from mammocad.reporting.evaluation import Result
+from mammocad.reporting.evaluation import DatasetEvaluation
 from mammocad.reporting.figures.canvas import canvas, model_colours
 
 CASCADE_PAPER = {0.1: 0.35, 0.5: 0.69, 1.0: 0.82}
@@ -17,7 +17,7 @@ RATE_LIMITS = (-0.01, 1.01)
 FROC_TITLES: dict[FindingKind, str] = {"mass": "FROC, masses", "calcification": "FROC, calcification clusters"}
 
 
-def results_figure(dataset: DatasetInfo, results: Sequence[Result]) -> bytes:
+def results_figure(dataset: DatasetInfo, results: Sequence[DatasetEvaluation]) -> bytes:
     drawn = {name for result in results for name in result.bands}
     kinds = [kind for kind in FINDING_KINDS if kind in drawn]
     panels = len(kinds) + ("breast" in drawn) + 1
@@ -32,7 +32,7 @@ def results_figure(dataset: DatasetInfo, results: Sequence[Result]) -> bytes:
         return page.png()
 
 
-def _draw_bands(axes: Axes, results: Sequence[Result], curve: str, metric: str, metric_label: str) -> None:
+def _draw_bands(axes: Axes, results: Sequence[DatasetEvaluation], curve: str, metric: str, metric_label: str) -> None:
     colours = model_colours(result.model for result in results)
     for result in results:
         if band := result.bands.get(curve):
@@ -46,7 +46,7 @@ def _draw_diagonal(axes: Axes) -> None:
     axes.set(xlim=RATE_LIMITS, ylim=RATE_LIMITS)
 
 
-def _draw_roc(axes: Axes, results: Sequence[Result]) -> None:
+def _draw_roc(axes: Axes, results: Sequence[DatasetEvaluation]) -> None:
     _draw_diagonal(axes)
     _draw_bands(axes, results, "breast", "breast_auc", "AUC")
     axes.plot([], [], " ", label=f"CNN paper: {CNN_PAPER_AUC} on DDSM,\nnot measured here")
@@ -54,7 +54,7 @@ def _draw_roc(axes: Axes, results: Sequence[Result]) -> None:
     axes.legend(loc="lower right")
 
 
-def _draw_froc(axes: Axes, results: Sequence[Result], kind: FindingKind) -> None:
+def _draw_froc(axes: Axes, results: Sequence[DatasetEvaluation], kind: FindingKind) -> None:
     _draw_bands(axes, results, kind, "tpr_mean" if kind == "mass" else f"{kind}_tpr_mean", "mean TPR")
     if kind == "mass":
         label = "cascade paper: INbreast,\nby its own count"
@@ -68,7 +68,7 @@ def _draw_froc(axes: Axes, results: Sequence[Result], kind: FindingKind) -> None
     axes.legend(loc="best")
 
 
-def _draw_calibration(axes: Axes, results: Sequence[Result]) -> None:
+def _draw_calibration(axes: Axes, results: Sequence[DatasetEvaluation]) -> None:
     _draw_diagonal(axes)
     colours = model_colours(result.model for result in results)
     for result in results:

@@ -15,12 +15,12 @@ REFIT = "refit"
 COLOUR = "#0072b2"
 SURVIVORS = {"survivors": "Candidates left", "mass_survivors": "Masses that still have a candidate", "svms": "SVMs"}
 
-Fits = dict[str, list[CurvePoint]]
+PointsByFit = dict[str, list[CurvePoint]]
 """One curve's points, by fit."""
 
 
-def curves_by_name(card: ModelCard) -> dict[str, Fits]:
-    curves: dict[str, Fits] = {}
+def curves_by_name(card: ModelCard) -> dict[str, PointsByFit]:
+    curves: dict[str, PointsByFit] = {}
     for fit, points in card.curves.items():
         for name, own in grouped(points, lambda point: point.name).items():
             curves.setdefault(name, {})[fit] = own
@@ -41,7 +41,7 @@ def training_figures(card: ModelCard) -> dict[str, bytes]:
     return figures
 
 
-def _draw_fits(axes: Axes, card: ModelCard, fits: Fits) -> None:
+def _draw_fits(axes: Axes, card: ModelCard, fits: PointsByFit) -> None:
     for fit, points in fits.items():
         axes.plot(
             [point.step for point in points],
@@ -54,7 +54,7 @@ def _draw_fits(axes: Axes, card: ModelCard, fits: Fits) -> None:
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
 
 
-def _learning_figure(card: ModelCard, curves: dict[str, Fits]) -> bytes:
+def _learning_figure(card: ModelCard, curves: dict[str, PointsByFit]) -> bytes:
     title = f"{card.model}: learning curves of the refit (thick) and the folds (thin)"
     columns = 3 if len(curves) in (1, 2, 3, 5, 6, 9) else 4
     with canvas(title, len(curves), synthetic=card.synthetic, columns=columns, height=2.5) as page:
@@ -65,7 +65,7 @@ def _learning_figure(card: ModelCard, curves: dict[str, Fits]) -> bytes:
         return page.png()
 
 
-def _survivors_figure(card: ModelCard, curves: dict[str, Fits]) -> bytes:
+def _survivors_figure(card: ModelCard, curves: dict[str, PointsByFit]) -> bytes:
     title = f"{card.model}: survivors by stage, among the training patients of the refit (thick) and the folds (thin)"
     with canvas(title, len(curves), synthetic=card.synthetic, columns=len(curves), height=3.0) as page:
         for axes, (name, fits) in zip(page.panels, curves.items(), strict=True):

@@ -37,7 +37,7 @@ class Version:
 
 
 @dataclass(frozen=True, slots=True)
-class Event:
+class ChampionChange:
     """A change of champion.
 
     `outside` is one found to have been made without mammocad, or cut short. `superseded` is one that a merge made void,
@@ -55,30 +55,32 @@ def now() -> str:
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class RegisteredModel:
     """A registered model at one moment."""
 
     model: str
     versions: dict[int, Version]
     aliases: dict[str, int]
-    recorded: dict[int, Event]
+    recorded: dict[int, ChampionChange]
     """By position, in order."""
 
     def aliased(self, alias: str) -> Version | None:
         return self.versions.get(self.aliases.get(alias, 0))
 
     @property
-    def history(self) -> tuple[Event, ...]:
+    def history(self) -> tuple[ChampionChange, ...]:
         """Oldest first. The alias has the last word, since anyone can move it in MLflow's own interface."""
         champion = self.aliases.get(CHAMPION)
         events = tuple(self.recorded.values())
         last = next((event.version for event in reversed(events) if event.action != "superseded"), None)
-        return events if champion in (None, last) else (*events, Event("outside", self.aliases[CHAMPION], now()))
+        return (
+            events if champion in (None, last) else (*events, ChampionChange("outside", self.aliases[CHAMPION], now()))
+        )
 
     @property
-    def lineage(self) -> list[Event]:
+    def lineage(self) -> list[ChampionChange]:
         """The changes that no rollback has undone. The last made today's champion."""
-        standing: list[Event] = []
+        standing: list[ChampionChange] = []
         for event in self.history:
             if event.action == "rolled back":
                 while standing and standing[-1].version != event.version:
