@@ -11,7 +11,7 @@ from mammocad.imaging.breast.thumbnail import Small, otsu_level, texture, thumbn
 from mammocad.imaging.picture import Grey
 
 CELLS = 160
-DOUBT = 0.7
+DOUBT = 1.1
 """Black backgrounds are the rule, so the evidence for a white one must exceed this."""
 
 
