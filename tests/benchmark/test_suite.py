@@ -5,8 +5,8 @@ import pytest
 from support.registry import cli
 from support.studies import command
 
-from mammocad.benchmark.resampling import Scores
-from mammocad.benchmark.suite import ROWS, Row, markdown
+from mammocad.benchmark.resampling import SyntheticCohort
+from mammocad.benchmark.suite import ROWS, Measurement, markdown
 from mammocad.benchmark.timing import Timing
 from mammocad.cli.benchmark_command import ONLY_HELP
 
@@ -43,10 +43,10 @@ def test_a_row_that_the_study_cannot_give_says_why_and_spares_the_others(tmp_pat
     ],
 )
 def test_each_kind_of_target_is_read_the_right_way(measure, target, cells):
-    table = markdown([Row("row", "Work", Timing(1200.1, 0.4, measure, target, "how"))])
+    table = markdown([Measurement("row", "Work", Timing(1200.1, 0.4, measure, target, "how"))])
     assert table.splitlines()[2] == f"| Work | 1,200 s | 0.4 s | {cells} | how |"
 
 
 def test_both_bootstraps_compute_the_same_numbers():
-    scores = Scores.made_up(150)
+    scores = SyntheticCohort.made_up(150)
     np.testing.assert_allclose(scores.bootstrap(8), scores.plain_bootstrap(8))

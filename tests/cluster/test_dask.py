@@ -15,7 +15,7 @@ from mammocad.core.parallel import parallel_map
 from mammocad.core.settings.split import SplitSettings
 from mammocad.datasets.importing.adding import import_dataset
 from mammocad.datasets.splits import make_folds
-from mammocad.experiments.cohort import parts_of
+from mammocad.experiments.cohort import partitions_of
 from mammocad.experiments.cross_validation import cross_validate
 from mammocad.experiments.tuning import tune
 
@@ -85,7 +85,7 @@ def test_batch_scoring_gives_one_machines_answers_and_errors(phantom_study, tmp_
 
 def test_searches_and_folds_give_one_machines_results(tmp_path, tasks_done, monkeypatch):
     family, samples = toy_family(tmp_path / "diary"), toy_samples()
-    parts = parts_of(make_folds([sample.case for sample in samples], SplitSettings(folds=2)))
+    parts = partitions_of(make_folds([sample.case for sample in samples], SplitSettings(folds=2)))
 
     def results(name):
         tuned = tune(family, samples, parts, f"sqlite:///{tmp_path / name}.db", tmp_path, lambda _: None)

@@ -8,7 +8,7 @@ from support.registry import cli, mlflow_on_loopback
 from support.servers import LOOPBACK, postgres_programs, postgres_server
 
 from mammocad.core.settings.tune import Dimension
-from mammocad.experiments.search import Plan, open_storage, run_search
+from mammocad.experiments.search import SearchPlan, open_storage, run_search
 
 pytestmark = pytest.mark.skipif(not postgres_programs(), reason="needs PostgreSQL, which .ci/packages installs")
 
@@ -49,7 +49,7 @@ def test_workers_tune_and_register_as_they_did_on_sqlite(phantom_study, study_co
 
 
 def test_two_workers_share_one_search(postgres):
-    url, plan = f"{postgres}/shared", Plan({"x": Dimension(low=0.0, high=1.0)}, trials=12, steps=1, seed=0)
+    url, plan = f"{postgres}/shared", SearchPlan({"x": Dimension(low=0.0, high=1.0)}, trials=12, steps=1, seed=0)
     optuna.create_study(storage=open_storage(url), study_name="search", direction="maximize")
     with ThreadPoolExecutor(2) as pool:
         results = list(pool.map(lambda _: run_search(url, "search", plan, lambda x: [x.get("x", 0.5)]), range(2)))

@@ -7,7 +7,7 @@ from support.toy_family import toy_family, toy_samples
 from mammocad.core.progress import silent
 from mammocad.core.settings.split import SplitSettings
 from mammocad.datasets.splits import make_folds
-from mammocad.experiments.cohort import parts_of
+from mammocad.experiments.cohort import partitions_of
 from mammocad.experiments.cross_validation import cross_validate, fit_share
 
 
@@ -20,7 +20,7 @@ def test_two_ranks_train_the_model_that_dvc_has_on_record(study_copy):
 
 def test_ranks_share_the_fits_and_leave_none_for_the_assembly(tmp_path):
     family, samples = toy_family(tmp_path / "diary"), toy_samples()
-    parts = parts_of(make_folds([sample.case for sample in samples], SplitSettings(folds=4)))
+    parts = partitions_of(make_folds([sample.case for sample in samples], SplitSettings(folds=4)))
     fitted = []
     for rank in range(2):
         fit_share(family, samples, parts, {}, tmp_path / "fits", silent, slice(rank, None, 2))

@@ -25,7 +25,7 @@ from mammocad.datasets.importing.adding import import_dataset
 from mammocad.datasets.importing.inspection import inspect_folder
 from mammocad.datasets.layouts import read_dataset
 from mammocad.datasets.splits import make_folds
-from mammocad.imaging.read import read_picture
+from mammocad.imaging.read import decode_image
 
 
 def edit_table(path, change, delimiter=","):
@@ -49,7 +49,7 @@ def test_every_picture_arrives_with_its_own_label_and_marks(layout, tmp_path):
 
     patients = set()
     for case in dataset.cases:
-        pixels = read_picture(dataset.root / case.path, case.hints).pixels
+        pixels = decode_image(dataset.root / case.path, case.hints).pixels
         same_size = [view for view in views if view[1].pixels.shape == pixels.shape]
         truth, phantom = max(same_size, key=lambda view: np.corrcoef(view[1].pixels.flat, pixels.flat)[0, 1])
         patients.add((case.patient, truth.patient))

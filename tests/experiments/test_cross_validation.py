@@ -6,14 +6,14 @@ from support.toy_family import toy_family, toy_samples
 
 from mammocad.core.settings.split import SplitSettings
 from mammocad.datasets.splits import make_folds
-from mammocad.experiments.cohort import parts_of
+from mammocad.experiments.cohort import partitions_of
 from mammocad.experiments.cross_validation import cross_validate
 
 SAMPLES = toy_samples()
 
 
 def parts(samples=SAMPLES, **split):
-    return parts_of(make_folds([sample.case for sample in samples], SplitSettings(**split)))
+    return partitions_of(make_folds([sample.case for sample in samples], SplitSettings(**split)))
 
 
 def refit(result):

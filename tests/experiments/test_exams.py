@@ -15,7 +15,7 @@ from mammocad.core.settings.evaluate import EvaluateSettings
 from mammocad.core.settings.split import SplitSettings
 from mammocad.core.tables import read_records, write_records
 from mammocad.datasets.splits import make_folds
-from mammocad.experiments.cohort import parts_of
+from mammocad.experiments.cohort import partitions_of
 from mammocad.experiments.cross_validation import cross_validate
 from mammocad.experiments.objective import Objective
 from mammocad.experiments.params import Params
@@ -44,7 +44,7 @@ def samples(tmp_path):
 
 
 def test_cross_validation_gives_whole_exams_and_measures_the_models_own_breast_scores(samples, tmp_path):
-    parts = parts_of(make_folds([sample.case for sample in samples], SplitSettings(method="kfold", folds=2)))
+    parts = partitions_of(make_folds([sample.case for sample in samples], SplitSettings(method="kfold", folds=2)))
 
     outcomes = cross_validate(CounterSpec("dense", Params(), tmp_path), samples, parts, {}, tmp_path / "fits").outcomes
 

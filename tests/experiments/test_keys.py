@@ -8,7 +8,7 @@ from support.toy_family import toy_family, toy_samples
 from mammocad.core.records import Lesion
 from mammocad.core.settings.split import SplitSettings
 from mammocad.datasets.splits import make_folds
-from mammocad.experiments.cohort import parts_of
+from mammocad.experiments.cohort import partitions_of
 from mammocad.experiments.cross_validation import cross_validate
 from mammocad.experiments.params import Params
 from mammocad.experiments.spec import ModelSpec
@@ -35,7 +35,7 @@ def test_other_weights_or_other_truth_repeat_fits_and_searches(tmp_path):
     family = toy_family(tmp_path / "diary", trials=1)
     family = replace(family, params=Params(tune=family.params.tune, dense={"weights": str(tmp_path)}))
     samples, weights = toy_samples(), tmp_path / "model.safetensors"
-    parts = parts_of(make_folds([sample.case for sample in samples], SplitSettings(method="holdout")))
+    parts = partitions_of(make_folds([sample.case for sample in samples], SplitSettings(method="holdout")))
 
     def new_fits(**truth):
         changed = [replace(sample, case=replace(sample.case, **truth)) for sample in samples]

@@ -5,14 +5,14 @@ from support.toy_family import toy_family, toy_samples
 
 from mammocad.core.settings.split import SplitSettings
 from mammocad.datasets.splits import make_folds
-from mammocad.experiments.cohort import parts_of
+from mammocad.experiments.cohort import partitions_of
 from mammocad.experiments.tuning import tune
 
 SAMPLES = toy_samples()
 
 
 def parts(samples=SAMPLES, **split):
-    return parts_of(make_folds([sample.case for sample in samples], SplitSettings(**split)))
+    return partitions_of(make_folds([sample.case for sample in samples], SplitSettings(**split)))
 
 
 def tuned(family, chosen, folder, samples=SAMPLES, log=lambda trials: None):

@@ -5,7 +5,7 @@ from support.images import breast, dicom, saved
 
 from mammocad.core.errors import UserError
 from mammocad.imaging.formats.dicom.lut import looked_up
-from mammocad.imaging.read import read_picture
+from mammocad.imaging.read import decode_image
 
 CURVE = np.rint(255 * (np.arange(4096) / 4095) ** 2).astype(np.uint8)
 FORMS = {
@@ -26,7 +26,7 @@ def lut(descriptor, vr, data):
 @pytest.mark.parametrize("keyword", ["VOILUTSequence", "ModalityLUTSequence"])
 @pytest.mark.parametrize("form", FORMS)
 def test_entries_of_8_bits(form, keyword, syntax):
-    pixels = read_picture(saved(dicom(**{keyword: [lut([4096, 0, 8], *FORMS[form])]}), syntax)).pixels
+    pixels = decode_image(saved(dicom(**{keyword: [lut([4096, 0, 8], *FORMS[form])]}), syntax)).pixels
     expected = CURVE[breast()].astype(float)
     np.testing.assert_allclose(pixels, expected * 65535 / expected.max(), atol=1)
 
@@ -38,4 +38,4 @@ def test_a_table_that_starts_below_zero_and_levels_beyond_it():
 
 def test_a_table_cut_short():
     with pytest.raises(UserError, match="damaged look-up table"):
-        read_picture(saved(dicom(VOILUTSequence=[lut([4096, 0, 16], "OW", bytes(1000))])))
+        decode_image(saved(dicom(VOILUTSequence=[lut([4096, 0, 16], "OW", bytes(1000))])))

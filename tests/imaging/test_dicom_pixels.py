@@ -11,7 +11,7 @@ from pydicom.encaps import encapsulate, get_frame
 from support.images import PRIVATE, SETTINGS, breast, dicom, difference, plain, read, saved, with_lut
 
 from mammocad.core.errors import UserError
-from mammocad.imaging.read import read_picture
+from mammocad.imaging.read import decode_image
 
 INSIDE = breast() > 0
 RAMP = np.arange(4096) / 4095
@@ -102,13 +102,13 @@ def test_padding_is_black_and_in_no_statistic(photometric, low, high):
     dataset.add_new("PixelPaddingValue", "US", low)
     if high:
         dataset.add_new("PixelPaddingRangeLimit", "US", high)
-    assert not read_picture(saved(dataset)).pixels[~INSIDE].any()
+    assert not decode_image(saved(dataset)).pixels[~INSIDE].any()
     assert difference(read(dataset)) < 0.003
 
 
 @pytest.mark.parametrize("syntax", [uid.JPEGLossless, uid.JPEGLosslessSV1, uid.JPEGLSLossless, uid.JPEG2000Lossless])
 def test_lossless_compression(tmp_path, syntax):
-    np.testing.assert_array_equal(read_picture(recompressed(tmp_path, syntax)).pixels, breast())
+    np.testing.assert_array_equal(decode_image(recompressed(tmp_path, syntax)).pixels, breast())
 
 
 @pytest.mark.parametrize(
@@ -120,19 +120,19 @@ def test_other_transfer_syntaxes(tmp_path, syntax, on_disk):
     if syntax.is_compressed:
         dataset.compress(syntax)
     (path := tmp_path / "a").write_bytes(saved(dataset, syntax))
-    np.testing.assert_array_equal(read_picture(path if on_disk else path.read_bytes()).pixels, breast())
+    np.testing.assert_array_equal(decode_image(path if on_disk else path.read_bytes()).pixels, breast())
 
 
 def test_big_endian():
     dataset = dicom(PixelData=breast().astype(">u2").tobytes())
-    np.testing.assert_array_equal(read_picture(saved(dataset, uid.ExplicitVRBigEndian)).pixels, breast())
+    np.testing.assert_array_equal(decode_image(saved(dataset, uid.ExplicitVRBigEndian)).pixels, breast())
 
 
 def test_a_file_without_preamble_or_meta_information():
     dataset, file = dicom(), io.BytesIO()
     del dataset.file_meta
     dcmwrite(file, dataset, implicit_vr=True, little_endian=True)
-    np.testing.assert_array_equal(read_picture(file.getvalue()).pixels, breast())
+    np.testing.assert_array_equal(decode_image(file.getvalue()).pixels, breast())
 
 
 def test_baseline_jpeg():
@@ -149,7 +149,7 @@ def test_12_bit_jpeg():
 @pytest.mark.parametrize("syntax", [uid.JPEGLosslessSV1, uid.JPEG2000Lossless])
 def test_signed_values_survive_compression(tmp_path, syntax):
     np.testing.assert_array_equal(
-        read_picture(recompressed(tmp_path, syntax, dicom(signed(), bits=12))).pixels, breast()
+        decode_image(recompressed(tmp_path, syntax, dicom(signed(), bits=12))).pixels, breast()
     )
 
 
@@ -160,9 +160,9 @@ def test_a_damaged_frame_never_ends_the_process(tmp_path, syntax):
     for position in range(80):
         with contextlib.suppress(UserError):
             damaged = frame[:position] + bytes([frame[position] ^ 0x15]) + frame[position + 1 :]
-            assert read_picture(with_frame(dataset, damaged, syntax)).pixels.shape == (90, 70)
+            assert decode_image(with_frame(dataset, damaged, syntax)).pixels.shape == (90, 70)
     with pytest.raises(UserError, match="cut short"):
-        read_picture(with_frame(dataset, frame[: len(frame) // 2], syntax))
+        decode_image(with_frame(dataset, frame[: len(frame) // 2], syntax))
 
 
 def test_an_undecodable_file_names_its_transfer_syntax_and_no_patient():

@@ -12,7 +12,7 @@ from mammocad.core.records import ReadHints
 from mammocad.imaging.formats.ljpeg import decode_rows
 from mammocad.imaging.formats.ljpeg_header import parse_scan
 from mammocad.imaging.header import read_header
-from mammocad.imaging.read import read_picture
+from mammocad.imaging.read import decode_image
 
 QUICK = settings(max_examples=30, derandomize=True, deadline=None)
 GREY = np.arange(32 * 40, dtype=np.uint16).reshape(40, 32) * 3
@@ -53,7 +53,7 @@ def test_damage_is_refused_or_gives_fewer_rows(changes, length):
 def test_optical_density_is_clipped_and_inverted(digitiser, grey, density):
     pixels = GREY.copy()
     pixels[0, :3] = grey, 0, 65535
-    shown = read_picture(ljpeg(pixels), ReadHints(digitiser=digitiser)).pixels[0, :3]
+    shown = decode_image(ljpeg(pixels), ReadHints(digitiser=digitiser)).pixels[0, :3]
     assert shown.tolist() == pytest.approx([65535 * (3 - density) / 2.95, 0, 65535], abs=1)
 
 
@@ -61,10 +61,10 @@ def test_a_film_finds_its_ics_and_takes_its_shape(tmp_path):
     path = tmp_path / "C_0001_1.LEFT_CC.LJPEG"
     path.write_bytes(ljpeg(GREY.reshape(32, 40)))
     with pytest.raises(UserError, match=r"needs its case's \.ics"):
-        read_picture(path)
+        decode_image(path)
     (tmp_path / "C-0001-1.ics").write_text(ics(40, 32))
-    expected = read_picture(ljpeg(GREY), ReadHints(digitiser="LUMISYS")).pixels
-    np.testing.assert_array_equal(read_picture(path).pixels, expected)
+    expected = decode_image(ljpeg(GREY), ReadHints(digitiser="LUMISYS")).pixels
+    np.testing.assert_array_equal(decode_image(path).pixels, expected)
     assert read_header(path).spacing.mm == 0.05
     (tmp_path / "C-0001-1.ics").write_text(ics(41, 32))
     with pytest.raises(UserError, match="says 32 × 41"):
@@ -78,4 +78,4 @@ def test_a_segment_that_runs_past_the_end():
 
 def test_a_film_cut_short():
     with pytest.raises(UserError, match=r"cut short after \d+ of 40 rows"):
-        read_picture(ljpeg(GREY)[:-200], ReadHints(digitiser="DBA"))
+        decode_image(ljpeg(GREY)[:-200], ReadHints(digitiser="DBA"))

@@ -76,10 +76,10 @@ def test_a_resaved_training_image_is_refused_away_from_the_study(model, tmp_path
         evaluate(model, resaved(tmp_path, name))
 
 
-def test_a_roster_without_sketches_goes_by_the_studys_files(home, model, tmp_path):
+def test_a_model_without_sketches_goes_by_the_studys_files(home, model, tmp_path):
     older = replace(model, folder=shutil.copytree(model.folder, tmp_path / "model"))
-    roster = json.loads((older.files / "roster.json").read_bytes())
-    first_fields = {key: roster[key] for key in ("salt", "datasets", "patient_of_file")}
+    trained_on = json.loads((older.files / "roster.json").read_bytes())
+    first_fields = {key: trained_on[key] for key in ("salt", "datasets", "patient_of_file")}
     (older.files / "roster.json").write_text(json.dumps(first_fields))
     with pytest.raises(UserError, match="trained on 1 of these 1 patients"):
         evaluate(older, resaved(tmp_path / "copy", "mirrored.jpg"), home)

@@ -11,7 +11,7 @@ from support.registry import cli, json_lines
 from mammocad import api
 from mammocad.core.progress import silent
 from mammocad.scoring.bundle import FORMAT_VERSION, LoggedModel
-from mammocad.scoring.predictions import logged_outcomes, predict_cases, roster_of
+from mammocad.scoring.predictions import logged_outcomes, predict_cases, training_patients_of
 
 
 def unpacked(version, folder):
@@ -31,7 +31,7 @@ def test_a_model_of_each_format_still_answers_and_can_be_gated(version, tmp_path
     assert result.score == pytest.approx(then["score"], abs=0.02)
     assert result.findings[0].box == pytest.approx(then["findings"][0]["box"], abs=3)
     outcomes = logged_outcomes(model)
-    assert len(outcomes) == 8 and len(roster_of(model).seen([row.case for row in outcomes])) == 2
+    assert len(outcomes) == 8 and len(training_patients_of(model).seen([row.case for row in outcomes])) == 2
 
 
 def test_a_model_with_the_old_mask_asks_to_be_retrained_wherever_it_scores(tmp_path, monkeypatch, capsys):

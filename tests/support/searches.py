@@ -4,10 +4,10 @@ import os
 import signal
 
 from mammocad.core.settings.tune import Dimension
-from mammocad.experiments.search import Plan, run_search
+from mammocad.experiments.search import SearchPlan, run_search
 
 SPACE = {"x": Dimension(low=0.0, high=1.0), "n": Dimension(low=1, high=4), "kind": Dimension(choices=("a", "b"))}
-PLAN = Plan(SPACE, trials=8, steps=2, seed=0)
+PLAN = SearchPlan(SPACE, trials=8, steps=2, seed=0)
 
 
 def values(settings):

@@ -7,7 +7,7 @@ import sysconfig
 import tempfile
 from pathlib import Path
 
-from mammocad.benchmark.timing import Bench, Timing, seconds, size_in_bytes
+from mammocad.benchmark.timing import Timing, Workload, seconds, size_in_bytes
 from mammocad.core.errors import UserError
 from mammocad.core.storage import file_digest
 
@@ -15,14 +15,14 @@ SCRIPTS = Path(sysconfig.get_path("scripts"))
 MAMMOCAD = SCRIPTS / "mammocad"
 
 
-def import_and_prepare(bench: Bench) -> Timing:
-    dataset = bench.dataset
+def import_and_prepare(workload: Workload) -> Timing:
+    dataset = workload.dataset
     # Reading first leaves the files in the page cache for both sides, as far as memory allows.
-    plain = bench.best(lambda: [file_digest(dataset.root / case.path) for case in dataset.cases], 2)
-    bench.study.scratch.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix="benchmark-", dir=bench.study.scratch) as folder:
+    plain = workload.best(lambda: [file_digest(dataset.root / case.path) for case in dataset.cases], 2)
+    workload.study.scratch.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix="benchmark-", dir=workload.study.scratch) as folder:
         _run(Path(folder), MAMMOCAD, "init", ".")
-        source, before = (bench.data or dataset.root).resolve(), _children_cpu()
+        source, before = (workload.data or dataset.root).resolve(), _children_cpu()
         importing = seconds(lambda: _run(Path(folder), MAMMOCAD, "import", source, "--join-duplicates"))
         preparing = seconds(lambda: _run(Path(folder), MAMMOCAD, "stage", "prepare"))
         cores = (_children_cpu() - before) / (importing + preparing)
@@ -33,18 +33,20 @@ def import_and_prepare(bench: Bench) -> Timing:
     return Timing(plain, importing + preparing, "slow-down", 2, method)
 
 
-def help_text(bench: Bench) -> Timing:
-    return _start_up(bench, ("--help",), "typer", 0.3, "best of a few")
+def help_text(workload: Workload) -> Timing:
+    return _start_up(workload, ("--help",), "typer", 0.3, "best of a few")
 
 
-def first_score(bench: Bench) -> Timing:
-    model, (path, _) = bench.champion(), bench.images[0]
-    return _start_up(bench, ("score", path.resolve()), "torch", 5, f"{model.manifest.model}, in a new process")
+def first_score(workload: Workload) -> Timing:
+    model, (path, _) = workload.champion(), workload.images[0]
+    return _start_up(workload, ("score", path.resolve()), "torch", 5, f"{model.manifest.model}, in a new process")
 
 
-def _start_up(bench: Bench, arguments: tuple[str | Path, ...], library: str, target: float, method: str) -> Timing:
-    plain = bench.best(lambda: _run(bench.study.root, sys.executable, "-c", f"import {library}"))
-    ours = bench.best(lambda: _run(bench.study.root, MAMMOCAD, *arguments))
+def _start_up(
+    workload: Workload, arguments: tuple[str | Path, ...], library: str, target: float, method: str
+) -> Timing:
+    plain = workload.best(lambda: _run(workload.study.root, sys.executable, "-c", f"import {library}"))
+    ours = workload.best(lambda: _run(workload.study.root, MAMMOCAD, *arguments))
     return Timing(plain, ours, "seconds", target, f"{method}; plain: Python importing {library} and nothing else")
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from mammocad.benchmark.timing import Bench, Timing, one_core, seconds, spread
+from mammocad.benchmark.timing import Timing, Workload, one_core, seconds, spread
 from mammocad.core.arrays import Floats
 from mammocad.core.mammogram import Sample
 from mammocad.models.cascade.images import cached_image
@@ -24,13 +24,15 @@ TIMED_MEMBERS = 8
 """An ensemble's SVCs have equal shares of the work, and all of one fold's would take minutes."""
 
 
-def cascade_folds(bench: Bench) -> Timing:
-    params = bench.study.params
-    samples = [sample for sample in bench.cached_samples("cascade") if sample.case.is_marked("mass")]
-    patients = spread(sorted({sample.case.patient for sample in samples}), bench.size(MOST_PATIENTS, 3))
+def cascade_folds(workload: Workload) -> Timing:
+    params = workload.study.params
+    samples = [sample for sample in workload.cached_samples("cascade") if sample.case.is_marked("mass")]
+    patients = spread(sorted({sample.case.patient for sample in samples}), workload.size(MOST_PATIENTS, 3))
     fold_of = {patient: index % FOLDS for index, patient in enumerate(patients)}
     samples = [sample for sample in samples if sample.case.patient in fold_of]
-    trainer = CascadeTrainer(params.section("candidates"), params.section("cascade"), bench.study.work / "candidates")
+    trainer = CascadeTrainer(
+        params.section("candidates"), params.section("cascade"), workload.study.work / "candidates"
+    )
     folds = min(FOLDS, len(patients))
 
     def part(fold: int, *, test: bool) -> list[Sample]:

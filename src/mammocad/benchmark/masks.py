@@ -24,7 +24,7 @@ from mammocad.core.records import Case
 from mammocad.core.settings.prepare import PrepareSettings
 from mammocad.datasets.layouts import read_dataset
 from mammocad.imaging.geometry import rasterise
-from mammocad.imaging.read import read_mammogram, read_picture
+from mammocad.imaging.read import decode_image, read_mammogram
 
 SETTINGS = PrepareSettings(pixel_mm=0.5)
 TILE = 180
@@ -39,7 +39,7 @@ CURVES: dict[str, Callable[[Image], Image]] = {
 
 
 @dataclass(frozen=True, slots=True)
-class Check:
+class MaskCheck:
     form: str
     refused: bool
     kept: float
@@ -67,7 +67,7 @@ def check_set(path: Path, out: Path | None = None) -> None:
         out.write_bytes(cv2.imencode(".png", np.vstack(np.split(np.hstack(worst), len(worst) // 10, 1)))[1].tobytes())
 
 
-def _against_threshold(root: Path, case: Case) -> list[Check]:
+def _against_threshold(root: Path, case: Case) -> list[MaskCheck]:
     """For 8-bit digital pictures: the breast is the largest thing that differs from the commonest grey of the edges."""
     pixels = _grey((root / case.path).read_bytes())
     air = np.bincount(np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])).argmax()
@@ -84,10 +84,10 @@ def _against_threshold(root: Path, case: Case) -> list[Check]:
     ]
 
 
-def _against_lesions(root: Path, case: Case) -> list[Check]:
+def _against_lesions(root: Path, case: Case) -> list[MaskCheck]:
     """The chest wall must stay where it was found without a curve."""
     plain = read_mammogram(root / case.path, SETTINGS, case.hints)
-    pixels = read_picture(root / case.path, case.hints).pixels
+    pixels = decode_image(root / case.path, case.hints).pixels
     step = max(1, int(0.3 / plain.acquisition.pixel_mm))
     pixels = pixels[::step, ::step]
     frame = Frame(0, 0, step, step, plain.frame.file_columns, plain.frame.file_rows)
@@ -109,9 +109,9 @@ def _png(pixels: Image) -> bytes:
     return cv2.imencode(".png", pixels)[1].tobytes()
 
 
-def _check(form: str, content: bytes, pixel_mm: float | None, wanted: list[Mask], is_right: bool) -> Check:
+def _check(form: str, content: bytes, pixel_mm: float | None, wanted: list[Mask], is_right: bool) -> MaskCheck:
     pixels = _grey(content)
-    refusal = Check(form, True, 0, False, cv2.cvtColor(cv2.resize(pixels, (TILE, TILE)), cv2.COLOR_GRAY2BGR))
+    refusal = MaskCheck(form, True, 0, False, cv2.cvtColor(cv2.resize(pixels, (TILE, TILE)), cv2.COLOR_GRAY2BGR))
     try:
         mammogram = read_mammogram(content, SETTINGS, pixel_mm=pixel_mm)
     except UserError:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import roc_auc_score, roc_curve
 
-from mammocad.benchmark.timing import Bench, Timing, one_core, seconds
+from mammocad.benchmark.timing import Timing, Workload, one_core, seconds
 from mammocad.core.arrays import Floats
 from mammocad.metrics.bootstrap import Indices, resampled
 from mammocad.metrics.curves import Curve, Ranking
@@ -21,7 +21,7 @@ SEED = 0
 
 
 @dataclass(frozen=True, eq=False)
-class Scored:
+class LabelledScores:
     """Images or findings."""
 
     scores: Floats
@@ -34,11 +34,11 @@ class Scored:
 
 
 @dataclass(frozen=True, eq=False)
-class Scores:
+class SyntheticCohort:
     """Each positive image has one mass, which is found at some score."""
 
-    images: Scored
-    findings: Scored
+    images: LabelledScores
+    findings: LabelledScores
     patients: int
 
     @classmethod
@@ -48,8 +48,8 @@ class Scores:
         positive = random.random(len(owners)) < POSITIVE_SHARE
         finders = np.concatenate([owners[positive], owners.repeat(FALSE_POSITIVES)])
         hit = np.arange(len(finders)) < positive.sum()
-        images = Scored(random.normal(positive), positive, owners)
-        return cls(images, Scored(random.normal(2.0 * hit), hit, finders), patients)
+        images = LabelledScores(random.normal(positive), positive, owners)
+        return cls(images, LabelledScores(random.normal(2.0 * hit), hit, finders), patients)
 
     def bootstrap(self, resamples: int) -> Floats:
         """A row a resample: the AUC, then the share of masses found at each of `FPIS`."""
@@ -70,8 +70,8 @@ class Scores:
         return np.array(rows)
 
 
-def bootstrap(bench: Bench) -> Timing:
-    scores, resamples, timed = Scores.made_up(12_500), bench.size(10_000, 100), bench.size(100)
+def bootstrap(workload: Workload) -> Timing:
+    scores, resamples, timed = SyntheticCohort.made_up(12_500), workload.size(10_000, 100), workload.size(100)
     with one_core():
         ours = seconds(lambda: scores.bootstrap(resamples))
         plain = seconds(lambda: scores.plain_bootstrap(timed)) * resamples / timed

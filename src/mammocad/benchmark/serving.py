@@ -15,7 +15,7 @@ from pathlib import Path
 from statistics import fmean
 
 from mammocad.benchmark.commands import SCRIPTS
-from mammocad.benchmark.timing import Bench, Timing
+from mammocad.benchmark.timing import Timing, Workload
 from mammocad.core.errors import UserError
 from mammocad.scoring.bundle import Answer
 
@@ -24,11 +24,11 @@ START_SECONDS = 180
 REPEATS = 5
 
 
-def served_request(bench: Bench) -> Timing:
-    model = bench.champion()
+def served_request(workload: Workload) -> Timing:
+    model = workload.champion()
     runtime, direct, served, transport = model.start(), [], [], []
     with _server(model.folder) as port:
-        for path, _ in bench.images:
+        for path, _ in workload.images:
             image = base64.b64encode(path.read_bytes()).decode()
             # MLflow parses a column that the model does not have, and then drops it.
             real, idle = (
@@ -37,11 +37,11 @@ def served_request(bench: Bench) -> Timing:
             )
             if error := runtime.score(path, {})["error"] or _post(port, real)["error"]:
                 raise UserError(error)
-            direct.append(bench.best(partial(runtime.score, path, {}), REPEATS))
-            served.append(bench.best(partial(_post, port, real), REPEATS))
-            transport.append(bench.best(partial(_post, port, idle), REPEATS))
+            direct.append(workload.best(partial(runtime.score, path, {}), REPEATS))
+            served.append(workload.best(partial(_post, port, real), REPEATS))
+            transport.append(workload.best(partial(_post, port, idle), REPEATS))
     method = (
-        f"{model.manifest.model}, {bench.images_text}, less {fmean(transport):.3f} s for a request of the same size "
+        f"{model.manifest.model}, {workload.images_text}, less {fmean(transport):.3f} s for a request of the same size "
         "that scores nothing; plain: the same image scored from its file"
     )
     return Timing(fmean(direct), fmean(served) - fmean(transport), "slow-down", 1.3, method)

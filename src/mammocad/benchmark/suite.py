@@ -10,12 +10,12 @@ import psutil
 import torch
 
 from mammocad.benchmark import commands, folds, models, resampling, serving
-from mammocad.benchmark.timing import Bench, Timing
+from mammocad.benchmark.timing import Timing, Workload
 from mammocad.core.errors import UserError
 from mammocad.core.progress import Progress, tracked
 from mammocad.training.devices import best_device, has_bfloat16
 
-ROWS: dict[str, tuple[str, Callable[[Bench], Timing]]] = {
+ROWS: dict[str, tuple[str, Callable[[Workload], Timing]]] = {
     "cascade": ("Cascade, file to findings, one core", models.cascade),
     "default": ("Default model, file to findings, one core", models.default_model),
     "passes": ("Curriculum CNN, the paper's ten passes, one core", models.ten_passes),
@@ -35,7 +35,7 @@ FORMATS = {
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class Measurement:
     name: str
     work: str
     result: Timing | str
@@ -56,23 +56,23 @@ class Row:
         return [self.work, *figures, target.format(result.target), "yes" if result.met else "no", result.method]
 
 
-def measure(bench: Bench, only: Sequence[str], progress: Progress) -> list[Row]:
+def measure(workload: Workload, only: Sequence[str], progress: Progress) -> list[Measurement]:
     """The named rows, or all. One that the study cannot give says why, and does not stop the others."""
     if unknown := [name for name in only if name not in ROWS]:
         raise UserError(f"--only {unknown[0]}: no such row; choose from {', '.join(ROWS)}")
-    if bench.data and not bench.images:
-        raise UserError(f"{bench.data}: holds no readable image")
+    if workload.data and not workload.images:
+        raise UserError(f"{workload.data}: holds no readable image")
     names, rows = [name for name in ROWS if name in only or not only], []
     for name in tracked(names, "Benchmark", len(names), progress):
         work, run = ROWS[name]
         try:
-            rows.append(Row(name, work, run(bench)))
+            rows.append(Measurement(name, work, run(workload)))
         except (UserError, OSError) as error:
-            rows.append(Row(name, work, str(error)))
+            rows.append(Measurement(name, work, str(error)))
     return rows
 
 
-def markdown(rows: Sequence[Row]) -> str:
+def markdown(rows: Sequence[Measurement]) -> str:
     header = ["Work", "Plain", "mammocad", "Result", "Target", "Met", "Method"]
     first, *others = (f"| {' | '.join(cells)} |" for cells in (header, *(row.cells() for row in rows)))
     return "\n".join([first, "|---" * len(header) + "|", *others])

@@ -49,7 +49,7 @@ class Timing:
 
 
 @dataclass(frozen=True)
-class Bench:
+class Workload:
     study: Study
     data: Path | None = None
     quick: bool = False

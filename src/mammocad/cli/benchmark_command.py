@@ -23,11 +23,11 @@ def benchmark(
     """Time a reproduced study's models and stages beside plain versions. Exit 1 if a row cannot be measured."""
     study = current_study()
     from mammocad.benchmark.suite import hardware, markdown, measure
-    from mammocad.benchmark.timing import Bench
+    from mammocad.benchmark.timing import Workload
 
     names = [name for given in only or () for name in given.replace(",", " ").split()]
     with progress_bar() as progress:
-        rows = measure(Bench(study, data, quick), names, progress)
+        rows = measure(Workload(study, data, quick), names, progress)
     if as_json:
         say(json.dumps({"hardware": hardware(), "quick": quick, "rows": [row.as_json() for row in rows]}))
     else:

@@ -10,7 +10,7 @@ from mammocad.core.mammogram import Sample
 from mammocad.core.model import Trainer
 from mammocad.core.progress import Progress
 from mammocad.core.records import Outcome
-from mammocad.experiments.cohort import REFIT, Part
+from mammocad.experiments.cohort import REFIT, Partition
 from mammocad.experiments.cross_validation import cross_validate
 from mammocad.experiments.spec import ModelSpec, Overrides
 from mammocad.models.curriculum.inception import InceptionTrainer
@@ -67,7 +67,7 @@ class RowSpec(ModelSpec):
 
 
 def row_outcomes(
-    spec: RowSpec, samples: Sequence[Sample], parts: Sequence[Part], scratch: Path, progress: Progress
+    spec: RowSpec, samples: Sequence[Sample], parts: Sequence[Partition], scratch: Path, progress: Progress
 ) -> list[Outcome]:
     """Nothing is registered, so the first fold stands in for the refit and none is trained."""
     folds = [part for part in parts if part.name != REFIT]

@@ -20,7 +20,7 @@ class Split:
 
 
 @dataclass(frozen=True, slots=True)
-class Part:
+class Partition:
     """The patients of one fit: "fold-0", ..., or "refit", which tests nobody."""
 
     name: str
@@ -30,14 +30,16 @@ class Part:
     test: frozenset[PatientKey]
 
 
-def parts_of(folds: Sequence[Fold]) -> list[Part]:
+def partitions_of(folds: Sequence[Fold]) -> list[Partition]:
     """Each fold, then the refit on all who train in any fold: never the test patients of a single split."""
     parts = [
-        Part(f"fold-{index}", frozenset(fold.train + fold.validation), frozenset(fold.validation), frozenset(fold.test))
+        Partition(
+            f"fold-{index}", frozenset(fold.train + fold.validation), frozenset(fold.validation), frozenset(fold.test)
+        )
         for index, fold in enumerate(folds)
     ]
     everyone = frozenset().union(*(part.training for part in parts))
-    return [*parts, Part(REFIT, everyone, parts[0].validation, frozenset())]
+    return [*parts, Partition(REFIT, everyone, parts[0].validation, frozenset())]
 
 
 def select(samples: Iterable[Sample], patients: Iterable[PatientKey]) -> list[Sample]:

@@ -14,7 +14,7 @@ from mammocad.core.records import Case, Outcome
 from mammocad.core.storage import digest, read_json, write_json
 from mammocad.core.tables import read_records, write_records
 from mammocad.experiments.card import OUTCOMES, WEIGHTS
-from mammocad.experiments.cohort import REFIT, Part, samples_hash, select
+from mammocad.experiments.cohort import REFIT, Partition, samples_hash, select
 from mammocad.experiments.outcomes import predict_samples
 from mammocad.experiments.spec import ModelSpec, Overrides
 from mammocad.experiments.workers import run_jobs
@@ -66,7 +66,7 @@ class _Fit:
 def cross_validate(
     spec: ModelSpec,
     samples: Sequence[Sample],
-    parts: Sequence[Part],
+    parts: Sequence[Partition],
     tuned: Mapping[str, Overrides],
     scratch: Path,
     progress: Progress = silent,
@@ -75,7 +75,7 @@ def cross_validate(
 
     Parameters
     ----------
-    parts : sequence of Part
+    parts : sequence of Partition
         The folds, and the refit.
     tuned : mapping
         By a part's name, the values that its own search chose.
@@ -106,7 +106,7 @@ def cross_validate(
 def fit_share(
     spec: ModelSpec,
     samples: Sequence[Sample],
-    parts: Sequence[Part],
+    parts: Sequence[Partition],
     tuned: Mapping[str, Overrides],
     scratch: Path,
     progress: Progress,
@@ -118,7 +118,11 @@ def fit_share(
 
 
 def _plan(
-    spec: ModelSpec, samples: Sequence[Sample], parts: Sequence[Part], tuned: Mapping[str, Overrides], scratch: Path
+    spec: ModelSpec,
+    samples: Sequence[Sample],
+    parts: Sequence[Partition],
+    tuned: Mapping[str, Overrides],
+    scratch: Path,
 ) -> tuple[dict[str, _Fit], dict[str, _Fit], str]:
     """The folds' fits, all the fits to run, and the name among those of the refit."""
     code = spec.fingerprint(__name__)

@@ -10,7 +10,7 @@ from mammocad.core.records import Outcome
 from mammocad.core.settings.evaluate import EvaluateSettings
 from mammocad.core.settings.split import SplitSettings
 from mammocad.datasets.splits import make_folds
-from mammocad.experiments.cohort import Part, select
+from mammocad.experiments.cohort import Partition, select
 from mammocad.experiments.outcomes import predict_samples
 from mammocad.experiments.spec import ModelSpec, Overrides
 from mammocad.metrics.summary import point_metrics
@@ -19,7 +19,7 @@ InnerFold = tuple[list[Sample], list[Sample]]
 """The samples to fit on, and those to judge on."""
 
 
-def inner_folds(spec: ModelSpec, samples: Sequence[Sample], part: Part) -> list[InnerFold]:
+def inner_folds(spec: ModelSpec, samples: Sequence[Sample], part: Partition) -> list[InnerFold]:
     """Divide a part's training patients. Raises UserError if they are too few to tune on."""
     search = spec.params.search(spec.name)
     own = select(samples, part.training)

@@ -27,7 +27,7 @@ TIME_TO_SIGN = timedelta(seconds=10)
 
 
 @dataclass(frozen=True, slots=True)
-class Plan:
+class SearchPlan:
     """The defaults, then trials over the whole space, then quick ones that move only `quick_keys` of the best."""
 
     space: dict[str, Dimension]
@@ -64,7 +64,11 @@ def open_storage(url: str) -> optuna.storages.RDBStorage:
 
 @_quiet_optuna()
 def run_search(
-    url: str, key: str, plan: Plan, values: Callable[[Settings], Iterable[float | None]], progress: Progress = silent
+    url: str,
+    key: str,
+    plan: SearchPlan,
+    values: Callable[[Settings], Iterable[float | None]],
+    progress: Progress = silent,
 ) -> list[Trial]:
     """Run trials until the study named `key` has the planned number. Only those run here have `seconds`.
 
@@ -99,7 +103,7 @@ def best_settings(trials: Sequence[Trial], min_gain: float) -> Settings:
     return best.settings
 
 
-def _propose(study: optuna.Study, trial: optuna.Trial, plan: Plan, finished: list[FrozenTrial]) -> Settings:
+def _propose(study: optuna.Study, trial: optuna.Trial, plan: SearchPlan, finished: list[FrozenTrial]) -> Settings:
     if not finished:
         return {}
     # Each trial is seeded by its place among those that count, so a resumed search proposes what a whole one would.

@@ -8,7 +8,7 @@ from mammocad.experiments.card import Trial
 
 
 @dataclass(frozen=True, slots=True)
-class Tuned:
+class TuningResult:
     best: dict[str, dict[str, JsonValue]] = field(default_factory=dict)
     """By search, the values that replace those of params.yaml."""
     trials: tuple[Trial, ...] = ()

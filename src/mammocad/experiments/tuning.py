@@ -10,11 +10,11 @@ from mammocad.core.mammogram import Sample
 from mammocad.core.progress import Progress, silent
 from mammocad.core.storage import digest
 from mammocad.experiments.card import Trial
-from mammocad.experiments.cohort import Part, samples_hash
+from mammocad.experiments.cohort import Partition, samples_hash
 from mammocad.experiments.objective import InnerFold, Objective, inner_folds, needs_refit
-from mammocad.experiments.search import Plan, best_settings, open_storage, run_search
+from mammocad.experiments.search import SearchPlan, best_settings, open_storage, run_search
 from mammocad.experiments.spec import ModelSpec
-from mammocad.experiments.tuned import Tuned
+from mammocad.experiments.tuned import TuningResult
 from mammocad.experiments.workers import run_jobs
 
 
@@ -25,12 +25,14 @@ class _Search:
     storage: str
 
     @property
-    def plan(self) -> Plan:
+    def plan(self) -> SearchPlan:
         params, name = self.spec.params, self.spec.name
         search = params.search(name)
         quick_keys = tuple(key for key in search.space if not needs_refit(self.spec, key))
         quick_trials = search.quick_trials if quick_keys else 0
-        return Plan(params.search_space(name), search.trials, len(self.folds), params.seed, quick_trials, quick_keys)
+        return SearchPlan(
+            params.search_space(name), search.trials, len(self.folds), params.seed, quick_trials, quick_keys
+        )
 
     @property
     def key(self) -> str:
@@ -52,12 +54,12 @@ class _Search:
 def tune(
     spec: ModelSpec,
     samples: Sequence[Sample],
-    parts: Sequence[Part],
+    parts: Sequence[Partition],
     storage: str,
     scratch: Path,
     log: Callable[[Sequence[Trial]], None],
     progress: Progress = silent,
-) -> Tuned:
+) -> TuningResult:
     """Search for settings within each part's training patients (nested cross-validation).
 
     Parameters
@@ -90,7 +92,7 @@ def tune(
             log(new)
 
     min_gain = spec.params.search(spec.name).min_gain
-    return Tuned(
+    return TuningResult(
         best={name: best_settings(trials[first[key]], min_gain) for name, key in keys.items()},
         # Without timings the same search writes the same file, and DVC retrains nothing.
         trials=tuple(replace(trial, seconds=None) for search in trials.values() for trial in search),

@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from mammocad.core.records import ReadHints
+from mammocad.imaging.decoded import Header
 from mammocad.imaging.errors import naming
 from mammocad.imaging.formats.ddsm_film import film_header, film_hints
 from mammocad.imaging.formats.dicom.header import open_dicom
 from mammocad.imaging.formats.raster import raster_header
 from mammocad.imaging.formats.source import Source
-from mammocad.imaging.picture import Header
 
 
 def read_header(path: Path) -> Header:

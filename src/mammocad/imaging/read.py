@@ -9,13 +9,13 @@ from mammocad.core.records import ReadHints
 from mammocad.core.settings.prepare import PrepareSettings, VoiPolicy
 from mammocad.imaging.breast.extraction import extract_breast
 from mammocad.imaging.breast.polarity import has_white_background
+from mammocad.imaging.decoded import DecodedImage, Grey, Header
 from mammocad.imaging.errors import naming
 from mammocad.imaging.formats.ddsm_film import decode_film, film_header, film_hints
 from mammocad.imaging.formats.dicom.header import open_dicom
 from mammocad.imaging.formats.dicom.pixels import decode_dicom
 from mammocad.imaging.formats.raster import decode_raster, raster_header
 from mammocad.imaging.formats.source import Source
-from mammocad.imaging.picture import Grey, Header, Picture
 from mammocad.imaging.spacing import check_breast_size, choose_spacing
 
 NO_HINTS = ReadHints()
@@ -43,12 +43,12 @@ def read_mammogram(
     return Mammogram(pixels, working_mm, frame, acquisition)
 
 
-def read_picture(source: Path | bytes, hints: ReadHints = NO_HINTS) -> Picture:
+def decode_image(source: Path | bytes, hints: ReadHints = NO_HINTS) -> DecodedImage:
     """The whole file, for drawing on."""
     file = Source(source)
     with naming(file.name):
         header, decode = _open(file, hints, "curves")
-        return Picture(_not_blank(decode()), header)
+        return DecodedImage(_not_blank(decode()), header)
 
 
 def _open(source: Source, hints: ReadHints, voi: VoiPolicy) -> tuple[Header, Callable[[], Grey]]:

@@ -1,8 +1,8 @@
 """The size of a file's pixels, from the best source at hand, and whether a breast can have it."""
 
 from mammocad.core.errors import UserError
+from mammocad.imaging.decoded import Header, Spacing
 from mammocad.imaging.limits import MAX_BREAST_MM, MAX_PICTURE_MM, MAX_PIXEL_MM, MIN_BREAST_MM, MIN_PIXEL_MM
-from mammocad.imaging.picture import Header, Spacing
 from mammocad.imaging.pitch import DDSM_LENGTHS, DDSM_MM, estimate_pixel_mm
 
 FIX = "give the right spacing with --pixel-mm, or as pixel_mm in a manifest or request"

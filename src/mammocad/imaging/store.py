@@ -24,7 +24,7 @@ IMAGES = "images"
 
 
 @dataclass(frozen=True, slots=True)
-class Geometry:
+class StoredGeometry:
     """Written after an image's pixels, so that its file marks them as whole."""
 
     pixel_mm: float
@@ -51,7 +51,7 @@ def prepare_samples(
 
     index = []
     for path, case in zip(paths, cases, strict=True):
-        geometry = read_json(path.with_suffix(".json"), Geometry)
+        geometry = read_json(path.with_suffix(".json"), StoredGeometry)
         index.append(Sample(case, Path(path.name), geometry.pixel_mm, geometry.frame, geometry.acquisition))
     write_records(folder / INDEX, index, Sample)
     keys = {path.stem for path in paths}
@@ -99,6 +99,8 @@ def _prepare(job: tuple[Path, Path, ReadHints], settings: PrepareSettings) -> st
     with atomic(path) as partial_file:
         partial_file.write_bytes(content.getbuffer())
     write_json(
-        path.with_suffix(".json"), Geometry(mammogram.pixel_mm, mammogram.frame, mammogram.acquisition), Geometry
+        path.with_suffix(".json"),
+        StoredGeometry(mammogram.pixel_mm, mammogram.frame, mammogram.acquisition),
+        StoredGeometry,
     )
     return None

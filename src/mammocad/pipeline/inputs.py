@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from mammocad.core.errors import UserError
 from mammocad.core.mammogram import Sample
 from mammocad.core.storage import read_json
-from mammocad.experiments.cohort import Part, Split, data_hash, parts_of, select
+from mammocad.experiments.cohort import Partition, Split, data_hash, partitions_of, select
 from mammocad.experiments.spec import ModelSpec
 from mammocad.imaging.store import is_current, load_samples
 from mammocad.pipeline.stages.cache import has_current_cache
@@ -17,7 +17,7 @@ class Inputs:
     spec: ModelSpec
     samples: list[Sample]
     split: Split
-    parts: list[Part]
+    parts: list[Partition]
 
     @property
     def why_untrainable(self) -> str | None:
@@ -36,4 +36,4 @@ def load_inputs(study: Study, model: str) -> Inputs:
         raise stale
     if not all(is_current(sample, study.data, study.params.prepare) for sample in samples):
         raise stale
-    return Inputs(ModelSpec(model, study.params, study.work), samples, split, parts_of(split.folds))
+    return Inputs(ModelSpec(model, study.params, study.work), samples, split, partitions_of(split.folds))

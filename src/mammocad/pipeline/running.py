@@ -21,7 +21,7 @@ from mammocad.pipeline.study import Study
 from mammocad.pipeline.user_files import Listing, listing, noting_outputs, protect_user_files
 
 
-class _Inputs:
+class _InputsAtStart:
     """A stage's inputs as they were when it started."""
 
     def __init__(self, study: Study, stage: Stage) -> None:
@@ -84,7 +84,7 @@ def running(study: Study, name: str, note: Callable[[str], None]) -> Iterator[Ca
         yield lambda: None
         return
     protect_user_files(study, [stages[name]], note)
-    inputs = _Inputs(study, stages[name])
+    inputs = _InputsAtStart(study, stages[name])
 
     def confirm() -> None:
         inputs.confirm()

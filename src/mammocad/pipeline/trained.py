@@ -15,7 +15,7 @@ Metrics = dict[str, dict[str, dict[str, float]]]
 
 
 @dataclass(frozen=True, slots=True)
-class Trained:
+class ModelFolder:
     name: str
     folder: Path
 
@@ -26,8 +26,8 @@ class Trained:
         return read_records(self.folder / OUTCOMES, Outcome)
 
 
-def trained_models(study: Study) -> list[Trained]:
-    models = [Trained(name, study.model_folder(name)) for name in study.params.models]
+def trained_models(study: Study) -> list[ModelFolder]:
+    models = [ModelFolder(name, study.model_folder(name)) for name in study.params.models]
     for model in models:
         if not model.folder.exists():
             raise UserError(f"{model.folder}: not trained yet; run `dvc repro`")

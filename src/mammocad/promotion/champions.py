@@ -25,7 +25,7 @@ class Promotion:
 
 
 @dataclass(frozen=True, slots=True)
-class Registered:
+class Submission:
     name: str
     version: int
     content_hash: str
@@ -40,7 +40,7 @@ class Registered:
         return "\n".join([line, *(f"  Not promoted: {fault}" for fault in self.faults)])
 
 
-def submit(root: Path, trained: TrainedModel, settings: GateSettings) -> Registered:
+def submit(root: Path, trained: TrainedModel, settings: GateSettings) -> Submission:
     """Register a model as challenger in the study at `root`.
 
     If it meets the floors, it also becomes champion when there is none, or as the first to learn from real data.
@@ -58,7 +58,7 @@ def submit(root: Path, trained: TrainedModel, settings: GateSettings) -> Registe
             if is_champion := not faults:
                 set_champion(store, registered, ChampionChange("first", version.number, now(), reason))
     name, content_hash = registered_name(model), version.tags[CONTENT_TAG]
-    return Registered(name, version.number, content_hash, is_new, is_champion, tuple(faults))
+    return Submission(name, version.number, content_hash, is_new, is_champion, tuple(faults))
 
 
 def promote(

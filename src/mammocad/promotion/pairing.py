@@ -11,8 +11,8 @@ from mammocad.datasets.importing.checking import look_key, looks_of
 from mammocad.datasets.patients.identity import identified, sharing
 from mammocad.datasets.store import load_datasets
 from mammocad.scoring.bundle import LoggedModel
-from mammocad.scoring.predictions import logged_outcomes, predict_cases, roster_of
-from mammocad.scoring.roster import Roster
+from mammocad.scoring.predictions import logged_outcomes, predict_cases, training_patients_of
+from mammocad.scoring.training_patients import TrainingPatients
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +45,9 @@ def pair(
             if errors:
                 raise UserError(f"{errors[0]} ({len(errors)} of the {len(cases)} images to pair on failed)")
             own |= {outcome.case.content: outcome for outcome in outcomes}
-        truth |= _as_logged([case for case, _ in missing[0]], roster_of(newer), truth, [case for case, _ in on_disk])
+        truth |= _as_logged(
+            [case for case, _ in missing[0]], training_patients_of(newer), truth, [case for case, _ in on_disk]
+        )
     shared = [content for content in truth if content in answers[1]]
     new, old = ([replace(own[content], case=truth[content]) for content in shared] for own in answers)
     return PairedOutcomes(logged[0], new), PairedOutcomes(logged[1], old)
@@ -66,13 +68,13 @@ def _on_disk(data_folder: Path, unpaired: set[str], progress: Progress) -> list[
 
 def _predictable(model: LoggedModel, on_disk: Sequence[tuple[Case, Path]], wanted: set[str]) -> list[tuple[Case, Path]]:
     cases = [case for case, _ in on_disk]
-    seen = roster_of(model).seen(cases)
+    seen = training_patients_of(model).seen(cases)
     barred = sharing(cases, (case for case in cases if case.patient_key in seen), lambda case: case.split_key)
     return [(case, path) for case, path in on_disk if case.content in wanted and case.patient_key not in barred]
 
 
 def _as_logged(
-    cases: Sequence[Case], roster: Roster, logged: Mapping[str, Case], study: Sequence[Case]
+    cases: Sequence[Case], trained_on: TrainingPatients, logged: Mapping[str, Case], study: Sequence[Case]
 ) -> dict[str, Case]:
     """By content, the cases under pseudonyms: those of her `logged` images where a woman or a breast has any."""
     twins = [(case, logged[case.content]) for case in study if case.content in logged]
@@ -80,7 +82,7 @@ def _as_logged(
     exams = {case.breast_key: twin.exam for case, twin in twins}
     named = {}
     for case in cases:
-        own = roster.pseudonymised(case)
+        own = trained_on.pseudonymised(case)
         if twin := patients.get(case.patient_key):
             own = replace(own, patient=twin.patient, woman=twin.patient_key, exam=exams.get(case.breast_key, own.exam))
         named[case.content] = own

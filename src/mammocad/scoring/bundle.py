@@ -26,7 +26,7 @@ FORMAT_VERSION = 2
 SCORER_MODULES = {1: "registry.runtime", 2: "scoring.scorer"}
 """By format, the module of a model's own code that has its `Scorer`."""
 BUNDLE = "bundle"
-MANIFEST, CALIBRATION, ROSTER = "manifest.json", "calibration.json", "roster.json"
+MANIFEST, CALIBRATION, TRAINING_PATIENTS = "manifest.json", "calibration.json", "roster.json"
 SYNTHETIC_WARNING = "Trained on synthetic phantoms only: its scores say nothing about real mammograms."
 MASK_VERSION = 2
 """Raised when the way of finding the breast is found faulty and replaced. Manifests without one are of version 1."""

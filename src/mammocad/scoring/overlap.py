@@ -12,7 +12,7 @@ from mammocad.datasets.patients.breast_sizes import namesakes_are_same_women
 from mammocad.datasets.patients.clues import edition_of
 from mammocad.datasets.patients.identity import sharing, with_women
 from mammocad.scoring.bundle import LoggedModel
-from mammocad.scoring.predictions import roster_of
+from mammocad.scoring.predictions import training_patients_of
 
 
 def refuse_overlap(
@@ -22,29 +22,31 @@ def refuse_overlap(
 
     `looks` are those of the set's images. `study` is whatever imported data is at hand, which may be none.
     """
-    roster = roster_of(model)
+    trained_on = training_patients_of(model)
 
     def trained(each: Dataset) -> Dataset:
-        return replace(each, cases=tuple(case for case in each.cases if case.content in roster.patient_of_file))
+        return replace(each, cases=tuple(case for case in each.cases if case.content in trained_on.patient_of_file))
 
     cases = [replace(case, sketch=looks[look_key(case)].sketch) for case in dataset.cases]
-    # The training files at hand are compared too. Decoding them again is worth it only for a roster without sketches.
+    # The training files at hand are compared too. Only a model logged without sketches needs them decoded again.
     sources, known = [trained(each) for each in study], dict(looks)
     for each in sources:
-        known |= {look.key: look for look in stored_looks(each.root)} if roster.sketches else looks_of(each, progress)
+        known |= (
+            {look.key: look for look in stored_looks(each.root)} if trained_on.sketches else looks_of(each, progress)
+        )
     cases = linked(cases, same_pictures(dataset, sources, known, within=False))
     *study, dataset = with_women([*study, replace(dataset, cases=tuple(cases))])
     training = [each for each in map(trained, study) if each.cases]
 
-    editions = {*roster.editions, *filter(None, map(edition_of, model.manifest.datasets))}
+    editions = {*trained_on.editions, *filter(None, map(edition_of, model.manifest.datasets))}
     editions = editions.union(*map(editions_of, training))
     if editions and editions_of(dataset) - editions:
         raise UserError(f"{dataset.root}: overlap: the model trained on another edition of the same women's DDSM films")
 
     patients = {case.patient_key for case in dataset.cases}
-    if seen := patients & roster.seen([case for each in (*study, dataset) for case in each.cases]):
+    if seen := patients & trained_on.seen([case for each in (*study, dataset) for case in each.cases]):
         message = f"{dataset.root}: overlap: the model trained on {len(seen)} of these {len(patients)} patients"
-        if dataset.info.name in roster.datasets and not trained(dataset).cases:
+        if dataset.info.name in trained_on.datasets and not trained(dataset).cases:
             message += (
                 f", going by their pictures, their headers or their ids in '{dataset.info.name}'; "
                 "if these are other women under the same ids, give another --name"

@@ -14,8 +14,8 @@ from mammocad.core.storage import read_json
 from mammocad.core.tables import read_records
 from mammocad.experiments.card import OUTCOMES
 from mammocad.scoring.batch import in_parallel, start
-from mammocad.scoring.bundle import ROSTER, LoggedModel
-from mammocad.scoring.roster import Roster
+from mammocad.scoring.bundle import TRAINING_PATIENTS, LoggedModel
+from mammocad.scoring.training_patients import TrainingPatients
 
 
 def logged_outcomes(model: LoggedModel) -> list[Outcome]:
@@ -23,8 +23,8 @@ def logged_outcomes(model: LoggedModel) -> list[Outcome]:
     return read_records(model.files / OUTCOMES, Outcome)
 
 
-def roster_of(model: LoggedModel) -> Roster:
-    return read_json(model.files / ROSTER, Roster)
+def training_patients_of(model: LoggedModel) -> TrainingPatients:
+    return read_json(model.files / TRAINING_PATIENTS, TrainingPatients)
 
 
 def predict_cases(

@@ -10,7 +10,7 @@ from support.studies import REPOSITORY
 
 from mammocad.core.errors import UserError
 from mammocad.core.settings.base import Section
-from mammocad.experiments.cohort import REFIT, Part
+from mammocad.experiments.cohort import REFIT, Partition
 from mammocad.experiments.cross_validation import cross_validate
 from mammocad.experiments.params import Params
 from mammocad.experiments.spec import ModelSpec
@@ -72,7 +72,9 @@ def test_a_trials_values_reach_the_training_and_the_card(tmp_path):
     tiny = {"steps": 2, "batch": 2, "patch": 40, "mining": {"rounds": 0}}
     dense = family("dense", tmp_path, dense={"mass": tiny, "calcification": tiny})
     tuned = {REFIT: {"mass.steps": 3}}
-    result = cross_validate(dense, samples, [Part(REFIT, patients, frozenset(), frozenset())], tuned, tmp_path / "fits")
+    result = cross_validate(
+        dense, samples, [Partition(REFIT, patients, frozenset(), frozenset())], tuned, tmp_path / "fits"
+    )
     assert {point.name: point.step for point in result.curves[REFIT]} == {"mass_loss": 3, "calcification_loss": 2}
     logged = result.settings["dense"]
     assert (logged["preset"], logged["mass"]["steps"], logged["mass"]["max_zoom"]) == ("quick", 3, 1.45)

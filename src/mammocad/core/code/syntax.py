@@ -115,7 +115,7 @@ class Statement:
 
 
 @dataclass(frozen=True)
-class Source:
+class ParsedModule:
     imports: frozenset[Import]
     """Those at the top level."""
     statements: tuple[Statement, ...]
@@ -123,11 +123,11 @@ class Source:
 
 
 @lru_cache(maxsize=1024)
-def read_source(code: bytes, package: str) -> Source:
+def read_source(code: bytes, package: str) -> ParsedModule:
     """Parse a module whose relative imports start at `package`."""
     nodes = list(running(ast.parse(code).body))
     imports = frozenset(each for node in nodes for each in imports_of(node, package))
-    return Source(imports, tuple(Statement(node, package) for node in nodes if not is_import(node)))
+    return ParsedModule(imports, tuple(Statement(node, package) for node in nodes if not is_import(node)))
 
 
 def running(body: Iterable[ast.stmt]) -> Iterator[ast.stmt]:

@@ -23,7 +23,7 @@ from mammocad.core.records import Box, Case
 from mammocad.datasets.dataset import Reading
 from mammocad.datasets.marks import shapes
 from mammocad.datasets.marks.masks import Size, image_size, same_shape
-from mammocad.imaging.read import read_picture
+from mammocad.imaging.read import decode_image
 
 FILLS = 0.95
 """A breast that spans this share of both height and width was cropped to."""
@@ -143,7 +143,7 @@ def _were_squeezed(exports: Sequence[_Export]) -> bool:
 
 def _pixels(export: _Export) -> Floats:
     try:
-        return read_picture(export.file, export.case.hints).pixels.astype(np.float32)
+        return decode_image(export.file, export.case.hints).pixels.astype(np.float32)
     except UserError:
         return np.zeros(export.size, np.float32)  # the import names the cause
 

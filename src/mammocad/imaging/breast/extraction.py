@@ -18,10 +18,10 @@ from mammocad.imaging.breast.levels import Levels
 from mammocad.imaging.breast.mask import checked_breast, chest_wall_is_right, find_breast, without_borders
 from mammocad.imaging.breast.regions import distance_to, interior
 from mammocad.imaging.breast.thumbnail import thumbnail
+from mammocad.imaging.decoded import Grey, Spacing
 from mammocad.imaging.geometry import scaled_frame
-from mammocad.imaging.picture import Grey, Spacing
 
-SURVEY_CELL_MM = 1.1
+ROUGH_CELL_MM = 1.1
 MASK_CELL_MM = 0.8
 BLOCK_CELLS = 4
 """The crop grows in blocks of this many mask cells, so that a slightly different outline seldom moves it."""
@@ -33,7 +33,7 @@ LEVELS = (0.04 * 65535, 0.85 * 65535)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Survey:
+class RoughMask:
     """A rough mask in cells of `cell_x` × `cell_y` pixels, and the part of the picture within the film's borders."""
 
     breast: Mask
@@ -50,18 +50,18 @@ class Survey:
 def extract_breast(pixels: Grey, spacing: Spacing, pixel_mm: float) -> tuple[NDArray[np.uint16], Frame]:
     rows, columns = pixels.shape
     frame = Frame(0, 0, 1, 1, columns, rows)
-    survey = _survey(pixels, spacing)
-    if survey.chest_wall_is_right:
+    rough = _rough_mask(pixels, spacing)
+    if rough.chest_wall_is_right:
         pixels, frame = pixels[:, ::-1], replace(frame, origin_x=columns - 1, step_x=-1)
-        survey = _survey(pixels, spacing)
+        rough = _rough_mask(pixels, spacing)
 
     factor_x, factor_y = pixel_mm / spacing.x, pixel_mm / spacing.y
     cell = max(1, min(round(MASK_CELL_MM / pixel_mm), int(max(rows / factor_y, columns / factor_x) / 100)))
     block = BLOCK_CELLS * cell
-    left, top, width, height = _window(pixels, survey, spacing, block * factor_x, block * factor_y)
+    left, top, width, height = _window(pixels, rough, spacing, block * factor_x, block * factor_y)
     size = block * width, block * height
     span_x, span_y = round(size[0] * factor_x), round(size[1] * factor_y)
-    window, levels = _cut(pixels, survey, left, top, span_x, span_y)
+    window, levels = _cut(pixels, rough, left, top, span_x, span_y)
     working = cv2.resize(window, size, interpolation=cv2.INTER_AREA)
     breast = _masked_and_scaled(working, levels, cell, max(cell * pixel_mm, MASK_CELL_MM / 2))
 
@@ -77,12 +77,12 @@ def _moved(frame: Frame, x: int, y: int) -> Frame:
     return replace(frame, origin_x=origin_x, origin_y=origin_y)
 
 
-def _survey(pixels: Grey, spacing: Spacing) -> Survey:
+def _rough_mask(pixels: Grey, spacing: Spacing) -> RoughMask:
     step_x, step_y = (
-        max(1, min(round(SURVEY_CELL_MM / 2 / mm), max(pixels.shape) // 200, min(pixels.shape) // 8))
+        max(1, min(round(ROUGH_CELL_MM / 2 / mm), max(pixels.shape) // 200, min(pixels.shape) // 8))
         for mm in (spacing.x, spacing.y)
     )
-    cell_mm = max(2 * step_x * spacing.x, SURVEY_CELL_MM / 2)
+    cell_mm = max(2 * step_x * spacing.x, ROUGH_CELL_MM / 2)
     small = thumbnail(pixels, step_x, step_y)
     rows, columns = without_borders(small, cell_mm)
     breast = np.zeros(small.shape, np.bool_)
@@ -92,7 +92,7 @@ def _survey(pixels: Grey, spacing: Spacing) -> Survey:
     dark, median = np.percentile(small[interior(breast)], (10, 50)).tolist()
     edge = max(levels.at(0.25), dark - 0.6 * (median - dark))
     is_right = chest_wall_is_right(small, breast, levels, cell_mm)
-    return Survey(breast, levels, edge, 2 * step_x, 2 * step_y, rows, columns, is_right)
+    return RoughMask(breast, levels, edge, 2 * step_x, 2 * step_y, rows, columns, is_right)
 
 
 def _in_pixels(cells: slice, cell: int) -> slice:
@@ -100,17 +100,17 @@ def _in_pixels(cells: slice, cell: int) -> slice:
 
 
 def _window(
-    pixels: Grey, survey: Survey, spacing: Spacing, block_x: float, block_y: float
+    pixels: Grey, rough: RoughMask, spacing: Spacing, block_x: float, block_y: float
 ) -> tuple[int, int, int, int]:
     """Left and top in pixels, width and height in blocks, of a window that starts at the chest wall."""
-    near = distance_to(survey.breast) <= 2
-    cells = survey.cell_y, survey.cell_x
-    anchor_y = _first_line(pixels, near, cells, survey.edge, ANCHOR_MM / spacing.x)
-    left = _first_line(pixels.T, near.T, cells[::-1], survey.edge, ANCHOR_MM / spacing.y)
+    near = distance_to(rough.breast) <= 2
+    cells = rough.cell_y, rough.cell_x
+    anchor_y = _first_line(pixels, near, cells, rough.edge, ANCHOR_MM / spacing.x)
+    left = _first_line(pixels.T, near.T, cells[::-1], rough.edge, ANCHOR_MM / spacing.y)
     x, y, width, height = cv2.boundingRect(near.view(np.uint8))
-    left = max(survey.columns.start, left if left < (x + 6) * survey.cell_x else x * survey.cell_x)
-    top = anchor_y - round(block_y * math.ceil((anchor_y - y * survey.cell_y) / block_y))
-    right, bottom = (x + width + 1) * survey.cell_x, (y + height + 1) * survey.cell_y
+    left = max(rough.columns.start, left if left < (x + 6) * rough.cell_x else x * rough.cell_x)
+    top = anchor_y - round(block_y * math.ceil((anchor_y - y * rough.cell_y) / block_y))
+    right, bottom = (x + width + 1) * rough.cell_x, (y + height + 1) * rough.cell_y
     return left, top, max(1, math.ceil((right - left) / block_x)), math.ceil((bottom - top) / block_y)
 
 
@@ -127,26 +127,26 @@ def _first_line(pixels: Grey, near: Mask, cell: tuple[int, int], level: float, l
     return first * cell[0]
 
 
-def _cut(pixels: Grey, survey: Survey, left: int, top: int, width: int, height: int) -> tuple[Grey, Levels]:
+def _cut(pixels: Grey, rough: RoughMask, left: int, top: int, width: int, height: int) -> tuple[Grey, Levels]:
     """The window in 16 bits above the background; beyond the film it is black."""
-    first = max(top, survey.rows.start)
-    part = pixels[: survey.rows.stop, : survey.columns.stop][first : top + height, left : left + width]
+    first = max(top, rough.rows.start)
+    part = pixels[: rough.rows.stop, : rough.columns.stop][first : top + height, left : left + width]
     window = np.zeros((height, width), np.uint16)
     target = window[first - top :][: part.shape[0], : part.shape[1]]
     # OpenCV mirrors many times faster than NumPy copies a mirrored view.
     target[:] = cv2.flip(part[:, ::-1], 1) if part.strides[1] < 0 else part
-    background, gain = math.floor(survey.levels.air), 256 if pixels.dtype == np.uint8 else 1
+    background, gain = math.floor(rough.levels.air), 256 if pixels.dtype == np.uint8 else 1
     if background:
         cv2.subtract(window, np.full((4, 1), float(background)), window)
     if gain > 1:
         window *= np.uint16(gain)
-    return window, survey.levels.rescaled(background, gain)
+    return window, rough.levels.rescaled(background, gain)
 
 
 def _masked_and_scaled(working: NDArray[Any], levels: Levels, cell: int, cell_mm: float) -> NDArray[np.uint16]:
     small: NDArray[Any] = cv2.resize(working, None, fx=1 / cell, fy=1 / cell, interpolation=cv2.INTER_AREA)
     small = small.astype(np.float32)
-    # The survey's cells fall anywhere, so the breast's grey is measured again on these.
+    # The rough mask's cells fall anywhere, so the breast's grey is measured again on these.
     rough = find_breast(small, replace(levels, highest=levels.lowest), cell_mm)
     levels = replace(levels, tissue=float(np.median(small[rough])))
     breast = find_breast(small, levels, cell_mm)

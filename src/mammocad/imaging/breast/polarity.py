@@ -8,7 +8,7 @@ import numpy as np
 from mammocad.core.arrays import Mask
 from mammocad.imaging.breast.regions import convexity, depth_in, largest_part
 from mammocad.imaging.breast.thumbnail import Small, otsu_level, texture, thumbnail
-from mammocad.imaging.picture import Grey
+from mammocad.imaging.decoded import Grey
 
 CELLS = 160
 DOUBT = 1.1

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from mammocad.imaging.picture import Grey
+from mammocad.imaging.decoded import Grey
 
 Small = NDArray[np.float32]
 

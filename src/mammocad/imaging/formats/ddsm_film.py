@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from mammocad.core.errors import UserError
 from mammocad.core.records import ReadHints
+from mammocad.imaging.decoded import Grey, Header, stretched
 from mammocad.imaging.formats.ics import hints_beside
 from mammocad.imaging.formats.ljpeg_header import parse_scan
 from mammocad.imaging.formats.source import Source
-from mammocad.imaging.picture import Grey, Header, stretched
 from mammocad.imaging.spacing import checked_spacing
 
 CLEAREST, DARKEST = 0.05, 3.0

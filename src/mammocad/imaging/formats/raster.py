@@ -5,11 +5,11 @@ import numpy as np
 from PIL import Image
 
 from mammocad.core.errors import UserError
+from mammocad.imaging.decoded import Grey, Header, as_grey
 from mammocad.imaging.errors import failing_as
 from mammocad.imaging.formats.colour import without_colour
 from mammocad.imaging.formats.source import Source
 from mammocad.imaging.limits import MAX_PIXELS, check_size
-from mammocad.imaging.picture import Grey, Header, as_grey
 
 DAMAGED = "is damaged or cut short"
 

@@ -20,6 +20,6 @@ def run(study: Study, progress: Progress) -> None:
 
 
 def _with_sketch(sample: Sample) -> Sample:
-    """As the index lists it. The sketch travels with the case into the roster of each model that trains on it."""
+    """As the index lists it. The sketch travels with the case to each model that trains on it."""
     case = replace(sample.case, sketch=sketch(sample.load()))
     return replace(sample, case=case, pixels_path=Path(sample.pixels_path.name))

@@ -6,11 +6,11 @@ from mammocad.core.storage import read_json
 from mammocad.metrics.calibration import Calibration
 from mammocad.pipeline.study import Study
 from mammocad.pipeline.trained import Metrics, trained_models
-from mammocad.promotion.champions import Registered, submit
+from mammocad.promotion.champions import Submission, submit
 from mammocad.registry.registration import TrainedModel
 
 
-def run(study: Study) -> Iterator[Registered]:
+def run(study: Study) -> Iterator[Submission]:
     metrics = read_json(study.metrics_file, Metrics)
     for model in trained_models(study):
         calibration = read_json(study.calibration_file(model.name), Calibration)

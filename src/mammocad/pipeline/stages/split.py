@@ -7,7 +7,7 @@ from mammocad.core.storage import write_json
 from mammocad.datasets.patients.identity import identified
 from mammocad.datasets.splits import Fold, make_folds
 from mammocad.datasets.store import load_datasets
-from mammocad.experiments.cohort import Split, data_hash, parts_of
+from mammocad.experiments.cohort import Split, data_hash, partitions_of
 from mammocad.pipeline.study import Study
 
 
@@ -15,7 +15,7 @@ def run(study: Study) -> list[str]:
     datasets = identified(load_datasets(study.data))
     cases = [case for dataset in datasets for case in dataset.cases]
     folds = make_folds(cases, study.params.split)
-    training_sets = [[case for case in cases if case.patient_key in part.training] for part in parts_of(folds)]
+    training_sets = [[case for case in cases if case.patient_key in part.training] for part in partitions_of(folds)]
     families = map(study.params.family, study.params.models)
     reasons = [reason for family in families if (reason := family.why_untrainable(training_sets))]
     if len(reasons) == len(study.params.models):

@@ -14,7 +14,7 @@ from mammocad.core.tables import write_records
 from mammocad.experiments.card import CARD, OUTCOMES, TRAINING_CASES, WEIGHTS, ModelCard
 from mammocad.experiments.cross_validation import cross_validate, fit_share
 from mammocad.experiments.ranks import is_under_torchrun, share_out
-from mammocad.experiments.tuned import Tuned
+from mammocad.experiments.tuned import TuningResult
 from mammocad.pipeline.inputs import Inputs, load_inputs
 from mammocad.pipeline.study import LEFT_OUT, Study
 
@@ -75,11 +75,11 @@ def _train(study: Study, inputs: Inputs, scratch: Path, folder: Path, progress: 
     return list(result.notes)
 
 
-def _tuned(study: Study, model: str) -> Tuned:
+def _tuned(study: Study, model: str) -> TuningResult:
     """Settings that were tuned under another split have seen this one's test patients."""
     if not study.params.search(model).trials:
-        return Tuned()
+        return TuningResult()
     path = study.tuning_file(model)
-    if not path.exists() or (tuned := read_json(path, Tuned)).split != file_digest(study.split_file):
+    if not path.exists() or (tuned := read_json(path, TuningResult)).split != file_digest(study.split_file):
         raise UserError(f"{path}: missing or made for another split; run `dvc repro train@{model}`")
     return tuned

@@ -8,7 +8,7 @@ from mammocad.core.errors import UserError
 from mammocad.core.progress import Progress
 from mammocad.core.storage import file_digest, write_json
 from mammocad.experiments.card import Trial
-from mammocad.experiments.tuned import Tuned
+from mammocad.experiments.tuned import TuningResult
 from mammocad.pipeline.study import Study
 
 STORAGE_VARIABLE = "MAMMOCAD_OPTUNA_STORAGE"
@@ -17,16 +17,16 @@ STORAGE_VARIABLE = "MAMMOCAD_OPTUNA_STORAGE"
 def run(study: Study, model: str, progress: Progress) -> list[str]:
     study.require_listed(model)
     if not study.params.search(model).trials:
-        write_json(study.tuning_file(model), Tuned(), Tuned)
+        write_json(study.tuning_file(model), TuningResult(), TuningResult)
         return [f"No search for {model}: tune.{model}.trials is 0"]
     tuned = replace(_search(study, model, progress), split=file_digest(study.split_file))
-    write_json(study.tuning_file(model), tuned, Tuned)
+    write_json(study.tuning_file(model), tuned, TuningResult)
     changed = ", ".join(search for search, settings in tuned.best.items() if settings)
     verdict = f"better settings for {changed}" if changed else "none clearly beat params.yaml"
     return [*tuned.notes, *([f"{len(tuned.trials)} trials of {model}: {verdict}"] if tuned.trials else [])]
 
 
-def _search(study: Study, model: str, progress: Progress) -> Tuned:
+def _search(study: Study, model: str, progress: Progress) -> TuningResult:
     from optuna.exceptions import StorageInternalError
     from sqlalchemy import URL
     from sqlalchemy.exc import SQLAlchemyError
@@ -42,7 +42,7 @@ def _search(study: Study, model: str, progress: Progress) -> Tuned:
 
     inputs = load_inputs(study, model)
     if inputs.why_untrainable:
-        return Tuned()
+        return TuningResult()
     scratch = study.scratch / "tuning"
     scratch.mkdir(parents=True, exist_ok=True)
     shared, local = os.environ.get(STORAGE_VARIABLE), scratch / "optuna.db"

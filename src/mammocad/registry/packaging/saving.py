@@ -16,8 +16,8 @@ from mammocad.models.table import load_family
 from mammocad.registry.packaging.code import ScoringCode
 from mammocad.registry.packaging.signature import signature
 from mammocad.registry.tracking import Metrics
-from mammocad.scoring.bundle import BUNDLE, CALIBRATION, FORMAT_VERSION, MANIFEST, ROSTER, Manifest
-from mammocad.scoring.roster import Roster
+from mammocad.scoring.bundle import BUNDLE, CALIBRATION, FORMAT_VERSION, MANIFEST, TRAINING_PATIENTS, Manifest
+from mammocad.scoring.training_patients import TrainingPatients
 
 
 def describe(model_folder: Path, card: ModelCard, metrics: Metrics, calibration: Calibration) -> Manifest:
@@ -53,10 +53,12 @@ def save_pyfunc(model_folder: Path, manifest: Manifest, calibration: Calibration
 
     bundle, package, saved = scratch / BUNDLE, scratch / manifest.package, scratch / "model"
     shutil.copytree(model_folder / WEIGHTS, bundle / WEIGHTS, copy_function=shutil.copyfile)
-    roster = Roster.of(read_records(model_folder / TRAINING_CASES, Case))
+    trained_on = TrainingPatients.of(read_records(model_folder / TRAINING_CASES, Case))
     outcomes = read_records(model_folder / OUTCOMES, Outcome)
-    write_records(bundle / OUTCOMES, (replace(row, case=roster.pseudonymised(row.case)) for row in outcomes), Outcome)
-    write_json(bundle / ROSTER, roster, Roster)
+    write_records(
+        bundle / OUTCOMES, (replace(row, case=trained_on.pseudonymised(row.case)) for row in outcomes), Outcome
+    )
+    write_json(bundle / TRAINING_PATIENTS, trained_on, TrainingPatients)
     write_json(bundle / CALIBRATION, calibration, Calibration)
     write_json(bundle / MANIFEST, manifest, Manifest)
     code = ScoringCode(load_family(manifest.family))

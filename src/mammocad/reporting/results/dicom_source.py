@@ -2,7 +2,7 @@
 
 from pydicom import Dataset, uid
 
-from mammocad.imaging.picture import Header
+from mammocad.imaging.decoded import Header
 
 EMPTY = (
     *("PatientName", "PatientBirthDate", "PatientSex", "AccessionNumber"),

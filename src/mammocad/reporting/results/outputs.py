@@ -80,7 +80,7 @@ def score_files(
 
 
 def _write_pictures(file: Path, answer: Answer, base: Path) -> None:
-    from mammocad.imaging.read import read_picture
+    from mammocad.imaging.read import decode_image
     from mammocad.reporting.results.dicom_results import write_dicom_results
     from mammocad.reporting.results.overlays import write_overlay
 
@@ -88,7 +88,7 @@ def _write_pictures(file: Path, answer: Answer, base: Path) -> None:
         with atomic(base.with_name(base.name + HEAT_MAP)) as unfinished:
             unfinished.write_bytes(cv2.imencode(".png", np.rint(heat * 255).astype(np.uint8))[1].tobytes())
     note = "trained on synthetic phantoms" if answer["synthetic"] else ""
-    write_overlay(base.with_name(base.name + OVERLAY), read_picture(file).pixels, answer, note)
+    write_overlay(base.with_name(base.name + OVERLAY), decode_image(file).pixels, answer, note)
     marked = [
         Finding(finding["kind"], finding["score"], tuple(map(tuple, finding["outline"])))
         for finding in answer["findings"]

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pydicom import Dataset
 
 from mammocad.core.errors import UserError
+from mammocad.imaging.decoded import Header, Spacing
 from mammocad.imaging.errors import NotAnImage, failing_as
 from mammocad.imaging.formats.dicom.elements import code_string, numbers
 from mammocad.imaging.formats.dicom.file import check_class_is_image, class_name, parse_dicom
@@ -13,7 +14,6 @@ from mammocad.imaging.formats.dicom.kind import check_is_mammogram, is_synthetic
 from mammocad.imaging.formats.dicom.view import IMPLANT_DISPLACED, MAGNIFIED, positioning
 from mammocad.imaging.formats.source import Source
 from mammocad.imaging.limits import check_size
-from mammocad.imaging.picture import Header, Spacing
 
 DAMAGED = "has a damaged DICOM header"
 MAGNIFICATION_STAND = 1.3

@@ -12,6 +12,7 @@ from pydicom.pixels.utils import pixel_array
 
 from mammocad.core.errors import UserError
 from mammocad.core.settings.prepare import VoiPolicy
+from mammocad.imaging.decoded import Grey, as_grey, stretched
 from mammocad.imaging.errors import failing_as
 from mammocad.imaging.formats.colour import without_colour
 from mammocad.imaging.formats.dicom.codecs import DECODERS, decode_frame
@@ -19,7 +20,6 @@ from mammocad.imaging.formats.dicom.elements import code_string, first_item, num
 from mammocad.imaging.formats.dicom.header import DAMAGED
 from mammocad.imaging.formats.dicom.lut import looked_up
 from mammocad.imaging.formats.source import Source
-from mammocad.imaging.picture import Grey, as_grey, stretched
 
 UNCOMPRESSED = (uid.ImplicitVRLittleEndian, uid.ExplicitVRLittleEndian)
 

@@ -18,12 +18,12 @@ from mammocad.datasets.patients.sketches import recognised
 LISTED = "listed"
 TAGGED = (STUDY, PERSON, LONG, SHORT, *EDITIONS)
 CROWD = 64
-"""One in this many of all possible ids fits a roster's tags. So no guess is confirmed, but a cohort stands out."""
+"""One in this many of all possible ids fits the tags. So no guess is confirmed, but a cohort stands out."""
 CHANCE = 1e-6
 
 
 @dataclass(frozen=True, slots=True)
-class Roster:
+class TrainingPatients:
     salt: str
     datasets: tuple[str, ...]
     patient_of_file: dict[str, str]
@@ -35,13 +35,13 @@ class Roster:
     editions: tuple[str, ...] = ()
     """Of DDSM."""
     secret: Annotated[str, Field(exclude=True)] = ""
-    """Makes the pseudonyms, and is never written. In rosters without tags the salt made them."""
+    """Makes the pseudonyms, and is never written. In lists without tags the salt made them."""
 
     @classmethod
-    def of(cls, cases: Sequence[Case]) -> "Roster":
+    def of(cls, cases: Sequence[Case]) -> "TrainingPatients":
         """`cases` are the training cases: identified, and with their sketches."""
         clues = {clue for case in cases for clue in _tagged(case)}
-        roster = cls(
+        trained_on = cls(
             salt=secrets.token_hex(16),
             datasets=tuple(sorted({case.dataset for case in cases})),
             patient_of_file={},
@@ -50,9 +50,11 @@ class Roster:
             editions=tuple(sorted(set(map(kind_of, clues)).intersection(EDITIONS))),
             secret=secrets.token_hex(16),
         )
-        files = {case.content: roster._pseudonym(*case.patient_key) for case in cases}
+        files = {case.content: trained_on._pseudonym(*case.patient_key) for case in cases}
         return replace(
-            roster, patient_of_file=dict(sorted(files.items())), tags=tuple(sorted(set(map(roster._tag, clues))))
+            trained_on,
+            patient_of_file=dict(sorted(files.items())),
+            tags=tuple(sorted(set(map(trained_on._tag, clues)))),
         )
 
     def pseudonymised(self, case: Case) -> Case:

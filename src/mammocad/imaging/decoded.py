@@ -43,7 +43,7 @@ class Header:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Picture:
+class DecodedImage:
     """The whole file in its own coordinates, dense tissue bright. The grey levels have no fixed range."""
 
     pixels: Grey

@@ -13,7 +13,7 @@ from mammocad.metrics.summary import summarise
 from mammocad.pipeline.external import evaluate_external
 from mammocad.registry.locate import locate
 from mammocad.registry.tables import query
-from mammocad.scoring.roster import Roster
+from mammocad.scoring.training_patients import TrainingPatients
 
 
 def case(dataset, patient, content):
@@ -31,35 +31,35 @@ def case(dataset, patient, content):
     ],
 )
 def test_who_was_seen(cases, seen):
-    roster = Roster.of([case("ours", "1", "a"), case("ours", "2", "b")])
-    assert {patient for _, patient in roster.seen(cases)} == seen
-    # The first rosters had no secret: their salt made the pseudonyms.
-    first = Roster(roster.secret, roster.datasets, roster.patient_of_file)
+    trained_on = TrainingPatients.of([case("ours", "1", "a"), case("ours", "2", "b")])
+    assert {patient for _, patient in trained_on.seen(cases)} == seen
+    # The first lists had no secret: their salt made the pseudonyms.
+    first = TrainingPatients(trained_on.secret, trained_on.datasets, trained_on.patient_of_file)
     assert {patient for _, patient in first.seen(cases)} == seen
 
 
-def logged(roster):
-    return TypeAdapter(Roster).validate_json(TypeAdapter(Roster).dump_json(roster))
+def logged(trained_on):
+    return TypeAdapter(TrainingPatients).validate_json(TypeAdapter(TrainingPatients).dump_json(trained_on))
 
 
-def test_a_logged_roster_confirms_no_guess_but_knows_a_cohort():
+def test_the_logged_list_confirms_no_guess_but_knows_a_cohort():
     cases = [case("ours", str(48_000 + n), f"file{n}") for n in range(20)]
-    original = Roster.of(cases)
-    roster = logged(original)
-    assert original.secret not in repr(roster)
-    assert {roster.pseudonymised(row).patient for row in cases}.isdisjoint(roster.patient_of_file.values())
+    original = TrainingPatients.of(cases)
+    trained_on = logged(original)
+    assert original.secret not in repr(trained_on)
+    assert {trained_on.pseudonymised(row).patient for row in cases}.isdisjoint(trained_on.patient_of_file.values())
     later = [replace(row, content="new") for row in cases]
-    assert len(roster.seen(later)) == 20
-    assert roster.seen(later[:1]) == set()
+    assert len(trained_on.seen(later)) == 20
+    assert trained_on.seen(later[:1]) == set()
     strangers = [case("ours", str(n), "new") for n in range(10_000)]
-    assert roster.seen(strangers) == set()
-    assert sum(roster._tag(clue("listed", "ours", row.patient)) in roster.tags for row in strangers) > 80
+    assert trained_on.seen(strangers) == set()
+    assert sum(trained_on._tag(clue("listed", "ours", row.patient)) in trained_on.tags for row in strangers) > 80
 
 
 def test_a_logged_case_holds_no_clue():
     telling = replace(case("ours", "MRN7", "a"), exam="MRN7", clues=("MRN7",), links=("MRN7",), woman=("ours", "MRN7"))
     telling = replace(telling, namesake=("ours", "MRN7"), hidden=(("patient", "MRN7"),), header=HeaderIds("MRN7"))
-    assert "MRN7" not in repr(Roster.of([telling]).pseudonymised(telling))
+    assert "MRN7" not in repr(TrainingPatients.of([telling]).pseudonymised(telling))
 
 
 def test_evaluate_refuses_overlap_under_any_name(phantom_study):
