@@ -3,11 +3,11 @@ import shutil
 from dataclasses import replace
 
 import pytest
-from mammocad.core.journals import Lesion
 from support import outcomes as made_up
 from support.registry import EVALUATE, cli, nudged
 
 from mammocad.core.progress import silent
+from mammocad.core.records import Lesion
 from mammocad.metrics.calibration import fit_calibration
 from mammocad.promotion.pairing import pair
 from mammocad.registry.locate import locate

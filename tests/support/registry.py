@@ -12,12 +12,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import requests
-from mammocad.core.journals import Case, DatasetInfo, Outcome
 from requests.adapters import HTTPAdapter, Retry
 from typer.testing import CliRunner
 
 from mammocad.cli.main import app
 from mammocad.core.model import CurvePoint
+from mammocad.core.records import Case, DatasetInfo, Outcome
 from mammocad.core.settings.evaluate import EvaluateSettings
 from mammocad.core.settings.prepare import PrepareSettings
 from mammocad.core.storage import digest, write_json

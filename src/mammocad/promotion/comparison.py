@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 
-from mammocad.core.journals import FINDING_KINDS, Case
+from mammocad.core.records import FINDING_KINDS, Case
 from mammocad.core.settings.evaluate import EvaluateSettings
 from mammocad.core.storage import read_json
 from mammocad.metrics.calibration import Calibration

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mammocad.core.errors import UserError
-from mammocad.core.journals import Case, Outcome
 from mammocad.core.progress import Progress
+from mammocad.core.records import Case, Outcome
 from mammocad.datasets.importing.checking import look_key, looks_of
 from mammocad.datasets.patients.identity import identified, sharing
 from mammocad.datasets.store import load_datasets

@@ -16,8 +16,8 @@ from typing import TYPE_CHECKING
 
 from pydantic import JsonValue
 
-from mammocad.core.journals import DatasetInfo
 from mammocad.core.model import CurvePoint
+from mammocad.core.records import DatasetInfo
 from mammocad.experiments.card import Trial
 from mammocad.registry.store import Store, open_store
 from mammocad.registry.tables import ARTIFACT_ROOT_TAG, REGISTRY
