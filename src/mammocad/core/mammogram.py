@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from mammocad.core.records import Case, Side
+from mammocad.core.records import Box, Case, Side
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +58,13 @@ class Mammogram:
     @property
     def mask(self) -> NDArray[np.bool_]:
         return self.pixels > 0
+
+    @property
+    def box(self) -> Box:
+        """In the file's pixels: x of the chest wall, top, x beyond the nipple, bottom."""
+        rows, columns = self.pixels.shape
+        (wall, top), (front, bottom) = self.frame.to_file([(0, 0), (columns - 1, rows - 1)]).tolist()
+        return wall, top, front, bottom
 
 
 @dataclass(frozen=True, slots=True)

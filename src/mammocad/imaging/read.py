@@ -30,17 +30,30 @@ def read_mammogram(
     name: str | None = None,
 ) -> Mammogram:
     """`pixel_mm` overrides the file's spacing, and `name` is what errors call the file."""
+    return read_with_picture(source, settings, hints, pixel_mm=pixel_mm, name=name)[0]
+
+
+def read_with_picture(
+    source: Path | bytes,
+    settings: PrepareSettings,
+    hints: ReadHints = NO_HINTS,
+    *,
+    pixel_mm: float | None = None,
+    name: str | None = None,
+) -> tuple[Mammogram, Grey]:
+    """As `read_mammogram`, with the whole decoded file too, so that drawing on it needs no second decoding."""
     file = Source(source)
     with naming(name or file.name):
         header, decode = _open(file, hints, settings.voi)
         spacing = choose_spacing(header, pixel_mm, hints.pixel_mm)
         working_mm = max(settings.pixel_mm, spacing.x, spacing.y)
-        pixels, frame = extract_breast(_not_blank(decode()), spacing, working_mm)
+        picture = _not_blank(decode())
+        pixels, frame = extract_breast(picture, spacing, working_mm)
         check_breast_size(pixels.shape, working_mm, spacing)
     acquisition = Acquisition(
         spacing.mm, spacing.source, header.laterality, header.view, header.implant, header.synthetic_2d
     )
-    return Mammogram(pixels, working_mm, frame, acquisition)
+    return Mammogram(pixels, working_mm, frame, acquisition), picture
 
 
 def decode_image(source: Path | bytes, hints: ReadHints = NO_HINTS) -> DecodedImage:

@@ -2,8 +2,9 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from tempfile import SpooledTemporaryFile
+from typing import Any
 
 from mammocad.core.exam import fuse_breasts, fuse_views
 from mammocad.core.grouping import grouped
@@ -21,8 +22,8 @@ def score_images(
     images: Sequence[ImageInput],
     run: Mapper = map,
     *,
-    heat_maps: bool = False,
-    finish: Callable[[Answer], Answer] = lambda answer: answer,
+    options: Mapping[str, Any] | None = None,
+    finish: Callable[[Answer, Placement], Answer] = lambda answer, _: answer,
 ) -> Iterator[Answer]:
     """An answer for each image, in order, each as soon as its exam and all the images before it are done.
 
@@ -30,10 +31,10 @@ def score_images(
     ----------
     run : callable
         Works like `map`, and may use several cores.
-    heat_maps : bool
-        Whether `finish` finds an array under "heat_map", which it must take out.
+    options : dict, optional
+        Further options of `Scorer.score`, for every image. `finish` must take out the arrays that they add.
     finish : callable
-        Gets each answer in the worker, before fusion, and returns it.
+        Gets each answer and its placement in the worker, before fusion, and returns the answer.
     """
     placements = group_views(images)
     exams = list(grouped(range(len(images)), lambda index: placements[index].exam).values())
@@ -43,11 +44,11 @@ def score_images(
         views = [
             (
                 one.source,
-                {"file": one.label, "pixel_mm": one.pixel_mm, "heat_map": heat_maps, "side": at.side, "view": at.view},
+                {"file": one.label, "pixel_mm": one.pixel_mm, "side": at.side, "view": at.view, **(options or {})},
             )
             for one, at in job
         ]
-        return [finish(answer) for answer in runtime.score_views(views)]
+        return [finish(answer, at) for answer, (_, at) in zip(runtime.score_views(views), job, strict=True)]
 
     def numbered() -> Iterator[tuple[int, Answer]]:
         jobs = [[(images[index], placements[index]) for index in batch] for batch in batches]

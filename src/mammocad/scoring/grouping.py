@@ -69,6 +69,8 @@ class Placement:
     breast: int
     side: Side | None
     view: str | None
+    number: int = 1
+    """Of the image within its exam."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -103,11 +105,12 @@ def group_views(images: Iterable[ImageInput]) -> list[Placement]:
     keys |= _damaged(files, keys)
     exams: dict[Hashable, int] = {}
     breasts: dict[Hashable, int] = {}
-    placements = []
+    placements, counts = [], Counter[int]()
     for file in files:
         exam = exams.setdefault(keys.get(file, file), len(exams) + 1)
         breast = breasts.setdefault((exam, file.side or file), len(breasts) + 1)
-        placements.append(Placement(exam, breast, file.side, file.view))
+        counts[exam] += 1
+        placements.append(Placement(exam, breast, file.side, file.view, counts[exam]))
     return placements
 
 

@@ -64,7 +64,7 @@ def score_files(
         return
     bases, tables = {str(file): base for file, base in outputs.bases(files).items()}, ScoreTables()
 
-    def write(answer: Answer) -> Answer:
+    def write(answer: Answer, _: object) -> Answer:
         if not answer["error"]:
             try:
                 _write_pictures(Path(answer["file"]), answer, bases[answer["file"]])
@@ -73,7 +73,7 @@ def score_files(
                 answer |= {"error": cause, "error_kind": "output"}
         return answer
 
-    for answer in score_images(runtime, images, run, heat_maps=outputs.heat_maps, finish=write):
+    for answer in score_images(runtime, images, run, options={"heat_map": outputs.heat_maps}, finish=write):
         tables.add(answer)
         yield answer
     tables.write(outputs.folder)
