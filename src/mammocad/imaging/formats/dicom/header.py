@@ -57,6 +57,9 @@ def _check_is_image(dataset: Dataset, sop_class: str) -> None:
         if sop_class or "Rows" in dataset or not dataset:
             raise UserError("is a DICOM image without pixel data; it may be cut short")
         raise NotAnImage("is a DICOM object without an image")
+    # A study that comes back from an archive brings the Secondary Captures that `score --out` added to it.
+    if (code_string(dataset, "Manufacturer"), code_string(dataset, "ConversionType")) == ("MAMMOCAD", "WSD"):
+        raise NotAnImage("is a result that mammocad drew, not a mammogram")
 
 
 def _magnification(dataset: Dataset) -> float:
