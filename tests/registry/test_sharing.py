@@ -168,7 +168,6 @@ def test_a_new_shared_store_starts_from_the_record(study, tmp_path, empty_databa
 
 READER = """
 import json, os, sys
-from pathlib import Path
 from typer.testing import CliRunner
 from mammocad.cli.main import app
 def run(*words):
@@ -176,9 +175,8 @@ def run(*words):
     print(json.dumps({"code": done.exit_code, "out": done.stdout, "err": done.stderr}))
 run("score", sys.argv[1], "--json")
 assert "mlflow" not in sys.modules
-from mammocad.registry.locate import locate
-from mammocad.registry.store import open_store
-assert os.access(locate(open_store(Path.cwd())).code, os.W_OK), "Numba would have nowhere to keep its kernels"
+(own,) = (module for name, module in sys.modules.items() if name.startswith("mammocad_") and "." not in name)
+assert os.access(own.__path__[0], os.W_OK), "Numba would have nowhere to keep its kernels"
 run("versions", "--json"), run("gate"), run("promote"), run("rollback")
 """
 

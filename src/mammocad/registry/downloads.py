@@ -44,16 +44,6 @@ def fetch(store: Store, source: str, *, edition: str = "", refresh: bool = False
     return LoggedModel(folder)
 
 
-def loadable(model: LoggedModel) -> LoggedModel:
-    """Numba keeps kernels beside their code or in the user's home. If neither can be written, a copy is loaded."""
-    if not holds_model(model.folder) or any(os.access(path, os.W_OK) for path in (model.folder, Path.home())):
-        return model
-    copy = shutil.copytree(model.folder, _until_exit() / "model", copy_function=shutil.copyfile)
-    for folder in (copy, *copy.rglob("*/")):
-        folder.chmod(0o700)
-    return LoggedModel(copy)
-
-
 def _until_exit() -> Path:
     """A folder that lasts as long as this process."""
     folder = tempfile.mkdtemp(prefix="mammocad-")

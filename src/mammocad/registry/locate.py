@@ -8,7 +8,7 @@ from urllib.parse import urlparse
 from mammocad.core.errors import UserError
 from mammocad.core.model import MODEL_NAME
 from mammocad.models.table import BUILT_IN
-from mammocad.registry.downloads import fetch, holds_model, loadable, local_folder
+from mammocad.registry.downloads import fetch, holds_model, local_folder
 from mammocad.registry.names import model_names
 from mammocad.registry.record.file import Journal
 from mammocad.registry.store import CHALLENGER, CHAMPION, Store, registered_name
@@ -21,10 +21,6 @@ REGISTRY_URI = re.compile(r"models:/([^@/]+)(?:@([\w-]+)|/(\d{1,9}|latest))")
 
 def locate(store: Store, model: str | None = None) -> LoggedModel:
     """`model` is NAME (its champion), NAME@challenger, NAME/3, an MLflow model URI or a folder."""
-    return loadable(_find(store, model))
-
-
-def _find(store: Store, model: str | None) -> LoggedModel:
     if model is None:
         return _default(store)
     if (short := SHORT_NAME.fullmatch(model)) and (name := _known_name(store, short[1])):
