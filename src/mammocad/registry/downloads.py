@@ -1,7 +1,6 @@
 """From a logged model's address to a folder on this machine."""
 
 import atexit
-import os
 import shutil
 import tempfile
 from contextlib import nullcontext
