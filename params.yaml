@@ -81,6 +81,8 @@ evaluate:
   min_dice: 0.2
   # False positives per image, for each kind of finding, at the operating point.
   operating_fpi: 0.5
+  # The share of negative breasts that stay under a model's cancer threshold.
+  operating_specificity: 0.9
   # Also report mass_free_tpr_*, which counts false positives on mass-free images only.
   mass_free_fpi: false
   # Bootstrap resamples of patients behind each 95% interval.

@@ -123,6 +123,10 @@ class Case:
         """Whether every lesion of this kind is located. Only then does the image count in FROC or give negatives."""
         return kind in self.annotated and kind not in self.unlocated
 
+    def is_cancer(self, label: bool | None) -> bool:
+        """Whether a lesion with this label is a cancer. One without a label takes its breast's."""
+        return self.malignant if label is None else label
+
     def lesions_of(self, kind: LesionKind) -> tuple[Lesion, ...]:
         return tuple(lesion for lesion in self.lesions if lesion.kind == kind)
 

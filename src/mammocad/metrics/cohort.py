@@ -26,11 +26,18 @@ def counted_kinds(outcomes: Iterable[Outcome]) -> list[FindingKind]:
     return [kind for kind in FINDING_KINDS if kind == "mass" or kind in reported]
 
 
-def breast_score(views: Sequence[Outcome]) -> float:
-    """The model's own score for the breast that these outcomes show, else the default fusion of their scores."""
+def is_positive(views: Sequence[Outcome]) -> bool:
+    return any(view.case.malignant for view in views)
+
+
+def breast_score(views: Sequence[Outcome], calibrated: Callable[[float], float] = float) -> float:
+    """The model's own score for the breast that these outcomes show, else the default fusion of their scores.
+
+    With a calibration's `probability` as `calibrated`, it is the `breast_score` of the model's answers.
+    """
     # Views that were predicted on different occasions, as when the gate adds one, can hold different scores.
     own = {view.breast_score for view in views if view.breast_score is not None}
-    return fuse_views(own or [view.prediction.score for view in views])
+    return fuse_views(map(calibrated, own or [view.prediction.score for view in views]))
 
 
 class Cohort:
@@ -44,6 +51,13 @@ class Cohort:
         self.breasts = list(grouped(self.outcomes, lambda outcome: outcome.case.breast_key).values())
         self._rule = overlap_rule(min_dice)
         self._matches: dict[FindingKind, list[tuple[Outcome, Matches]]] = {}
+        self._min_dice = min_dice
+
+    def subset(self, counts: Callable[[Outcome], bool]) -> "Cohort":
+        """The outcomes that `counts` chooses, without matching their findings again."""
+        chosen = Cohort(filter(counts, self.outcomes), self._min_dice)
+        chosen._matches = {kind: [pair for pair in self.matches(kind) if counts(pair[0])] for kind in FINDING_KINDS}
+        return chosen
 
     def patient(self, outcome: Outcome) -> int:
         return self._numbers[outcome.case.patient_key]
@@ -66,7 +80,7 @@ class Cohort:
     def _roc(self, groups: Iterable[tuple[Sequence[Outcome], float]]) -> Curve:
         scored: dict[bool, list[tuple[float, int]]] = {True: [], False: []}
         for views, score in groups:
-            scored[any(view.case.malignant for view in views)].append((score, self.patient(views[0])))
+            scored[is_positive(views)].append((score, self.patient(views[0])))
         return Curve.roc(Ranking.of(scored[True]), Ranking.of(scored[False]))
 
     def malignancy_roc(self) -> Curve:

@@ -1,18 +1,46 @@
-"""Fitting the sigmoid and the thresholds of a calibration."""
+"""Fitting the sigmoids and the thresholds of a calibration."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
+from scipy import special
 from scipy.optimize import minimize
-from scipy.special import expit
 
 from mammocad.core.arrays import Floats
-from mammocad.core.records import FindingKind, Outcome
-from mammocad.metrics.cohort import Cohort
-from mammocad.metrics.curves import Curve, Ranking
+from mammocad.core.grouping import grouped
+from mammocad.core.records import FINDING_KINDS, Finding, FindingKind, Outcome
+from mammocad.core.settings.evaluate import EvaluateSettings
+from mammocad.metrics.calibration import Calibration, CalibrationGoal, logit
+from mammocad.metrics.cohort import Cohort, breast_score, is_positive
+from mammocad.metrics.curves import ROUNDING, Curve, Ranking
 
 SLOPES = (0.01, 100.0)
 """A useless model gets a nearly flat map, never one that turns its order round."""
+FLOOR_FPI = 4.0
+TIE = 1e-12
+"""The means of two and of three equal scores can differ by a rounding error."""
+
+
+def calibration_of(cohort: Cohort, settings: EvaluateSettings, goal: CalibrationGoal | None = None) -> Calibration:
+    """As `metrics.calibration.fit_calibration`, for a cohort whose matches may be known already."""
+    goal = goal or CalibrationGoal(settings.operating_specificity)
+    shift = _prior_shift(cohort, goal.prevalence)
+    slope, intercept = fit_sigmoid((logit(one.prediction.score), one.case.malignant) for one in cohort.outcomes)
+    operating_points, floors, malignancy = {}, {}, {}
+    for kind in FINDING_KINDS:
+        operating_points[kind], floors[kind] = _thresholds(cohort, kind, (settings.operating_fpi, FLOOR_FPI))
+        if labelled := [
+            (logit(finding.malignancy), is_cancer)
+            for finding, is_cancer in _cancer_labels(cohort, kind)
+            if finding.malignancy is not None and finding.score > floors[kind]
+        ]:
+            own_slope, own_intercept = fit_sigmoid(labelled)
+            malignancy[kind] = own_slope, own_intercept + shift
+    fitted = Calibration(
+        slope, intercept + shift, settings.operating_fpi, operating_points, floors, goal=goal, malignancy=malignancy
+    )
+    return replace(fitted, breast_threshold=_breast_threshold(cohort, fitted, goal))
 
 
 def fit_sigmoid(labelled: Iterable[tuple[float, bool]]) -> tuple[float, float]:
@@ -30,7 +58,7 @@ def fit_sigmoid(labelled: Iterable[tuple[float, bool]]) -> tuple[float, float]:
 
     def loss(line: Floats) -> tuple[float, Floats]:
         fitted = line[0] * centred + line[1]
-        errors = expit(fitted) - targets
+        errors = special.expit(fitted) - targets
         return (np.logaddexp(0, fitted) - targets * fitted).sum(), np.array([errors @ centred, errors.sum()])
 
     slope, offset = minimize(loss, (1.0, 0.0), jac=True, method="L-BFGS-B", bounds=(SLOPES, (None, None))).x
@@ -43,9 +71,63 @@ def thresholds(outcomes: Sequence[Outcome], kind: FindingKind, fpis: Sequence[fl
     Where no image has marks of this kind, every finding on a negative image is taken as false; without negative
     images, every finding.
     """
-    curve = Cohort(outcomes, min_dice).froc(kind)
+    return _thresholds(Cohort(outcomes, min_dice), kind, fpis)
+
+
+def _thresholds(cohort: Cohort, kind: FindingKind, fpis: Sequence[float]) -> list[float]:
+    curve, outcomes = cohort.froc(kind), cohort.outcomes
     if not len(curve.units):
         images = [one for one in outcomes if not one.case.malignant and kind not in one.case.unlocated] or outcomes
         false = Ranking.of((each.score, 0) for one in images for each in one.prediction.findings if each.kind == kind)
         curve = Curve(curve.hits, false, curve.targets, np.zeros(len(images), np.intp))
     return [curve.threshold(fpi) for fpi in fpis]
+
+
+def _prior_shift(cohort: Cohort, prevalence: float | None) -> float:
+    """By Bayes' rule, another prevalence adds the difference of the log odds to every logit."""
+    positives = sum(map(is_positive, cohort.breasts))
+    if prevalence is None or positives in (0, len(cohort.breasts)):
+        return 0.0
+    return float(special.logit(prevalence) - special.logit(positives / len(cohort.breasts)))
+
+
+def _cancer_labels(cohort: Cohort, kind: FindingKind) -> Iterator[tuple[Finding, bool]]:
+    """Each finding, and whether it is a cancer.
+
+    Where no image has marks of this kind, the most malignant finding of a positive image is taken for its cancer.
+    """
+    for outcome, matches in cohort.matches(kind):
+        yield from ((finding, False) for finding in matches.false_positives)
+        yield from ((finding, outcome.case.is_cancer(target.malignant)) for target, finding in matches.pairs if finding)
+    for outcome in () if cohort.matches(kind) else cohort.outcomes:
+        findings = outcome.prediction.findings
+        worst = max(findings, key=lambda finding: finding.malignancy or 0, default=None)
+        yield from ((each, outcome.case.malignant and each is worst) for each in findings if each.kind == kind)
+
+
+def _breast_threshold(cohort: Cohort, calibration: Calibration, goal: CalibrationGoal) -> float:
+    """The lowest cut that meets the goal, halfway between two breasts' scores. Without negatives it is 0.5."""
+    scores = np.array([breast_score(views, calibration.probability) for views in cohort.breasts])
+    positive = np.array([is_positive(views) for views in cohort.breasts], bool)
+    if positive.all():
+        return 0.5
+    if goal.recall_rate is None:
+        counted, weights, share = scores[~positive], np.ones((~positive).sum()), 1 - (goal.specificity or 0)
+    else:
+        exams = list(grouped(range(len(scores)), lambda breast: cohort.breasts[breast][0].case.exam_key).values())
+        counted, share = np.array([scores[exam].max() for exam in exams]), goal.recall_rate
+        cancers, breasts = np.array([(positive[exam].sum(), len(exam)) for exam in exams]).T
+        weights = _exam_weights(cancers, breasts, goal.prevalence)
+    order = np.argsort(-counted)
+    flagged = np.searchsorted(weights[order].cumsum(), share * weights.sum() + ROUNDING, "right")
+    cleared = counted[order][min(flagged, len(order) - 1)]
+    return float((cleared + scores[scores > cleared + TIE].min(initial=1.0)) / 2)
+
+
+def _exam_weights(cancers: Floats, breasts: Floats, prevalence: float | None) -> Floats:
+    """Weights under which the share of breasts with cancer is `prevalence`, or as near as these exams allow."""
+    ill = cancers > 0
+    if prevalence is None or ill.all():
+        return np.ones(len(ill))
+    surplus = max(cancers.sum() - prevalence * breasts[ill].sum(), ROUNDING)
+    return np.where(ill, prevalence * breasts[~ill].sum() / surplus, 1.0)

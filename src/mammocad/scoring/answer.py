@@ -51,6 +51,12 @@ class Result:
     exam_images: int | None = None
     exam_failed: int | None = None
     """How many of the exam's images could not be scored. Its scores come from the others."""
+    breast_threshold: float | None = None
+    """The model's cancer threshold for `breast_score`. None, as are the flags, from a model of format 1."""
+    breast_flagged: bool | None = None
+    """Whether `breast_score` lies above that threshold."""
+    exam_flagged: bool | None = None
+    """Whether either breast is flagged; None if neither is and every image of one side failed."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +67,11 @@ class BreastResult:
     score: float
     images: tuple[Result, ...]
 
+    @property
+    def flagged(self) -> bool | None:
+        """Whether its score lies above the model's cancer threshold."""
+        return self.images[0].breast_flagged
+
 
 @dataclass(frozen=True, slots=True)
 class ExamResult:
@@ -69,6 +80,11 @@ class ExamResult:
     score: float
     breasts: tuple[BreastResult, ...]
     images: tuple[Result, ...]
+
+    @property
+    def flagged(self) -> bool | None:
+        """Whether either breast is flagged."""
+        return self.images[0].exam_flagged
 
 
 RESULT = TypeAdapter(Result)

@@ -76,6 +76,9 @@ def fused(answers: Sequence[Answer], placements: Sequence[Placement]) -> list[An
     sides = {at.side for at in placements if at.side} | {None}
     whole = scored and sides == {at.side for _, at in scored} | {None}
     exam_score = _own(scored[0][0], "exam_score", fuse_breasts(breasts.values())) if whole else None
+    threshold = scored[0][0]["breast_threshold"] if scored else None
+    flagged = {} if threshold is None else {number: score > threshold for number, score in breasts.items()}
+    exam_flagged = any(flagged.values()) or (False if flagged and whole else None)
     return [
         answer
         | {
@@ -86,6 +89,8 @@ def fused(answers: Sequence[Answer], placements: Sequence[Placement]) -> list[An
             "exam_score": None if answer["score"] is None else exam_score,
             "exam_images": len(answers),
             "exam_failed": len(answers) - len(scored),
+            "breast_flagged": None if answer["score"] is None else flagged.get(at.breast),
+            "exam_flagged": None if answer["score"] is None else exam_flagged,
         }
         for answer, at in zip(answers, placements, strict=True)
     ]

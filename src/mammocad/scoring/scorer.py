@@ -23,7 +23,7 @@ from mammocad.experiments.card import WEIGHTS
 from mammocad.imaging.errors import NotAnImage
 from mammocad.imaging.geometry import scaled_frame
 from mammocad.imaging.read import read_mammogram
-from mammocad.metrics.calibration import Calibration, sigmoid
+from mammocad.metrics.calibration import Calibration
 from mammocad.scoring.answer import Result, ScoredFinding, as_answer, completed
 from mammocad.scoring.bundle import CALIBRATION, MANIFEST, Answer, Manifest, Request
 
@@ -122,7 +122,7 @@ class Scorer:
         raw, calibration = options.get("raw", False), self.calibration
         if not raw:
             prediction = calibration.apply(prediction)
-            scores = {name: sigmoid(score, calibration.slope, calibration.intercept) for name, score in scores.items()}
+            scores = {name: calibration.probability(score) for name, score in scores.items()}
         findings = tuple(
             ScoredFinding(
                 finding.kind,
@@ -135,6 +135,7 @@ class Scorer:
         )
         described = self._labels(options.get("file")) | asdict(mammogram.acquisition)
         described["pixel_mm"] = float(mammogram.acquisition.pixel_mm)
+        described["breast_threshold"] = None if raw else calibration.breast_threshold
         return as_answer(Result(score=float(prediction.score), findings=findings, **described)) | scores
 
 

@@ -49,9 +49,7 @@ def describe(model_folder: Path, card: ModelCard, metrics: Metrics, calibration:
 
 def save_pyfunc(model_folder: Path, manifest: Manifest, calibration: Calibration, scratch: Path) -> Path:
     """Write the model under `scratch`, and return its folder."""
-    import mlflow.pyfunc
-
-    bundle, package, saved = scratch / BUNDLE, scratch / manifest.package, scratch / "model"
+    bundle = scratch / BUNDLE
     shutil.copytree(model_folder / WEIGHTS, bundle / WEIGHTS, copy_function=shutil.copyfile)
     trained_on = TrainingPatients.of(read_records(model_folder / TRAINING_CASES, Case))
     outcomes = read_records(model_folder / OUTCOMES, Outcome)
@@ -60,6 +58,17 @@ def save_pyfunc(model_folder: Path, manifest: Manifest, calibration: Calibration
     )
     write_json(bundle / TRAINING_PATIENTS, trained_on, TrainingPatients)
     write_json(bundle / CALIBRATION, calibration, Calibration)
+    return save_bundle(bundle, manifest, scratch)
+
+
+def save_bundle(bundle: Path, manifest: Manifest, scratch: Path) -> Path:
+    """Add the manifest to `bundle`, a folder named BUNDLE, and write it under `scratch` with today's scoring code.
+
+    The manifest's `package` and `loader` must be those of that code. Returns the model's folder.
+    """
+    import mlflow.pyfunc
+
+    package, saved = scratch / manifest.package, scratch / "model"
     write_json(bundle / MANIFEST, manifest, Manifest)
     code = ScoringCode(load_family(manifest.family))
     script = code.copy_to(scratch)
