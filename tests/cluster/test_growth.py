@@ -2,7 +2,7 @@ from collections import Counter
 from dataclasses import replace
 
 from mammocad.datasets import store
-from mammocad.datasets.importing import checking
+from mammocad.datasets.importing import image_checks
 from mammocad.datasets.importing.adding import import_dataset
 from mammocad.experiments.params import Params
 from mammocad.imaging.store import prepare_samples
@@ -13,8 +13,8 @@ from mammocad.training.patches.table import build_patch_table
 def test_adding_ten_images_reprocesses_ten(phantom_study, tmp_path, monkeypatch):
     monkeypatch.setenv("MAMMOCAD_JOBS", "1")
     [phantoms], params, data = store.load_datasets(phantom_study.root / "data"), Params(), tmp_path / "data"
-    work, look = Counter(), checking._look
-    monkeypatch.setattr(checking, "_look", lambda *given: work.update(["decoded"]) or look(*given))
+    work, summary = Counter(), image_checks._summarise
+    monkeypatch.setattr(image_checks, "_summarise", lambda *given: work.update(["decoded"]) or summary(*given))
 
     def count(task, done, total):
         work[task] = done

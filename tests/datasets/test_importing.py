@@ -20,7 +20,7 @@ from support.layouts import (
 
 from mammocad.core.errors import UserError
 from mammocad.core.storage import file_digest
-from mammocad.datasets.importing import checking
+from mammocad.datasets.importing import image_checks
 from mammocad.datasets.importing.adding import import_dataset
 from mammocad.datasets.importing.inspection import inspect_folder
 from mammocad.datasets.patients import duplicates
@@ -56,7 +56,7 @@ def test_twice_adds_nothing_and_decodes_nothing(source, data, monkeypatch):
     before = contents(source)
     first = import_dataset(source, data)
     stored = contents(data)
-    monkeypatch.delattr(checking, "read_mammogram")
+    monkeypatch.delattr(image_checks, "read_mammogram")
     second = import_dataset(source, data)
     assert (first.status, second.status) == ("added", "unchanged")
     assert (contents(source), contents(data), load_datasets(data)) == (before, stored, [first.dataset])

@@ -15,7 +15,7 @@ from mammocad.core.errors import UserError
 from mammocad.core.progress import silent
 from mammocad.core.records import Outcome, Prediction
 from mammocad.datasets.importing.adding import import_dataset
-from mammocad.datasets.importing.vetting import vetted
+from mammocad.datasets.importing.dataset_checks import check_dataset
 from mammocad.datasets.layouts import read_dataset
 from mammocad.datasets.store import load_datasets
 from mammocad.imaging.store import load_samples
@@ -109,8 +109,10 @@ def test_other_views_under_small_ids_and_without_headers_are_known_by_breast_siz
     model, later = locate(study.store), batch(tmp_path / "later", range(14), view="MLO", ending="png")
     with pytest.raises(UserError, match=r"14 of these 14 patients share an id .* agree in size"):
         evaluate(model, later, study)
-    unrelated = vetted(read_dataset(batch(tmp_path / "south", range(14), seed=1, ending="png")), silent)
-    (warning,) = refuse_overlap(model, unrelated.dataset, unrelated.looks, load_datasets(study.root / "data"), silent)
+    unrelated = check_dataset(read_dataset(batch(tmp_path / "south", range(14), seed=1, ending="png")), silent)
+    (warning,) = refuse_overlap(
+        model, unrelated.dataset, unrelated.summaries, load_datasets(study.root / "data"), silent
+    )
     assert "14 patients: share an id" in str(warning)
 
 

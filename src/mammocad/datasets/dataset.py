@@ -19,6 +19,8 @@ EVERY_KIND: tuple[LesionKind, ...] = tuple(sorted(get_args(LesionKind)))
 
 @dataclass(frozen=True, slots=True)
 class Problem:
+    """A fault or a warning, and the file or count that it is about."""
+
     file: str
     cause: str
     left_out: bool = False
@@ -26,6 +28,7 @@ class Problem:
 
     @classmethod
     def unreadable(cls, file: str, error: UserError) -> "Problem":
+        """The error as a fault that costs this file."""
         return cls(file, str(error).removeprefix(f"{file}: "), left_out=True)
 
     def __str__(self) -> str:
@@ -34,6 +37,8 @@ class Problem:
 
 @dataclass(frozen=True, slots=True)
 class Dataset:
+    """A set's images with their truth, and what is wrong with it."""
+
     info: DatasetInfo
     cases: tuple[Case, ...]
     root: Path
@@ -42,7 +47,7 @@ class Dataset:
 
 
 @dataclass(slots=True)
-class Reading:
+class Collector:
     """A layout's reader gathers its cases and problems here. It leaves `Case.dataset` empty and labels by image."""
 
     progress: Progress
@@ -50,6 +55,7 @@ class Reading:
     problems: list[Problem] = field(default_factory=list)
 
     def warn(self, file: str, cause: str) -> None:
+        """Note a problem that costs no image."""
         self.problems.append(Problem(file, cause))
 
     @contextmanager

@@ -31,7 +31,7 @@ def relabelled(cases: Sequence[Case]) -> list[Case]:
     return [replace(case, inherited=case.malignant > alone.malignant) for alone, case in spread]
 
 
-def settled(cases: Sequence[Case], problems: Sequence[Problem], given: Sequence[Case]) -> list[Case]:
+def labelled_after_reading(cases: Sequence[Case], problems: Sequence[Problem], given: Sequence[Case]) -> list[Case]:
     """The readable `cases`, labelled by breast now that headers have told their sides.
 
     `given` are all cases as the table's reader labelled them, and `problems` its warnings. A view that cannot be read
@@ -39,12 +39,12 @@ def settled(cases: Sequence[Case], problems: Sequence[Problem], given: Sequence[
     """
     inherited = {problem.file for problem in problems if problem.cause == INHERITED}
     readable = {case.image for case in cases}
-    rows = [*cases, *(case for case in given if case.image not in readable)]
-    rows = [replace(case, inherited=True) if case.path in inherited else case for case in rows]
+    everything = [*cases, *(case for case in given if case.image not in readable)]
+    everything = [replace(case, inherited=True) if case.path in inherited else case for case in everything]
     explained = {case.breast_key for case in given if case.malignant and not (case.inherited or case.path in inherited)}
     # Where the view that gave the label is missing, the others must hold it as their own.
     orphans = {case.image for case in given if case.breast_key not in explained}
-    rows = [replace(case, inherited=False) if case.image in orphans else case for case in rows]
-    labelled = relabelled(rows)[: len(cases)]
+    everything = [replace(case, inherited=False) if case.image in orphans else case for case in everything]
+    labelled = relabelled(everything)[: len(cases)]
     held = {case.breast_key for case in labelled if case.malignant and not case.inherited}
     return [case if case.breast_key in held else replace(case, inherited=False) for case in labelled]

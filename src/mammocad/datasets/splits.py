@@ -21,6 +21,8 @@ Namesakes = tuple[PatientKey, ...]
 
 @dataclass(frozen=True, slots=True)
 class Fold:
+    """The patients on each side of one split."""
+
     train: tuple[PatientKey, ...]
     validation: tuple[PatientKey, ...]
     """Only a hold-out split has any."""

@@ -51,6 +51,7 @@ def is_stored(folder: Path) -> bool:
 
 
 def dataset_folders(data_folder: Path) -> list[Path]:
+    """The folder of each of a study's sets, by name."""
     return sorted(path for path in data_folder.glob("[!.]*") if path.is_dir())
 
 
@@ -60,6 +61,7 @@ def load_datasets(data_folder: Path) -> list[Dataset]:
 
 
 def load_dataset(folder: Path, name: str | None = None) -> Dataset:
+    """A stored set, under `name` if one is given. Its images are not opened."""
     if not (folder / HEADER).is_file():
         raise UserError(f"{folder}: not an imported data set; move it out of the study and run `mammocad import` on it")
     try:
@@ -109,5 +111,6 @@ def commit(dataset: Dataset, stage: Path) -> None:
 
 
 def remove(folder: Path) -> None:
+    """Delete a stored set, whole or not at all."""
     with staging(folder) as stage:
         folder.rename(stage / "removed")

@@ -8,8 +8,8 @@ from mammocad.core.progress import Progress, silent
 from mammocad.core.settings.evaluate import EvaluateSettings
 from mammocad.core.storage import digest
 from mammocad.datasets.dataset import Dataset
+from mammocad.datasets.importing.dataset_checks import check_dataset
 from mammocad.datasets.importing.privacy import pseudonymised
-from mammocad.datasets.importing.vetting import vetted
 from mammocad.datasets.patients.exams import with_exams_joined
 from mammocad.datasets.store import dataset_folders, is_stored, load_dataset
 from mammocad.metrics.summary import summarise
@@ -41,13 +41,13 @@ def evaluate_external(
 
     `dataset` is as its layout's reader gave it. The sets in a study's `data_folder` help to recognise patients.
     """
-    found = vetted(dataset, progress)
+    found = check_dataset(dataset, progress)
     folders = filter(is_stored, dataset_folders(data_folder)) if data_folder else ()
     study = [load_dataset(folder, folder.name) for folder in folders]
     as_stored = pseudonymised(found.dataset.cases, found.revealing, [case for each in study for case in each.cases])
     problems = [
         *found.dataset.problems,
-        *refuse_overlap(model, replace(found.dataset, cases=tuple(as_stored)), found.looks, study, progress),
+        *refuse_overlap(model, replace(found.dataset, cases=tuple(as_stored)), found.summaries, study, progress),
     ]
     outcomes, errors = predict_cases(
         model, [(case, dataset.root / case.path) for case in with_exams_joined(found.dataset.cases)], progress

@@ -7,7 +7,7 @@ from pathlib import Path
 from mammocad.core.errors import UserError
 from mammocad.core.progress import Progress
 from mammocad.core.records import Case, Outcome
-from mammocad.datasets.importing.checking import look_key, looks_of
+from mammocad.datasets.importing.image_checks import summaries_of, summary_key
 from mammocad.datasets.patients.identity import identified, sharing
 from mammocad.datasets.store import load_datasets
 from mammocad.scoring.bundle import LoggedModel
@@ -57,12 +57,12 @@ def _on_disk(data_folder: Path, unpaired: set[str], progress: Progress) -> list[
     """The study's cases. The `unpaired` files come with sketches, since they may be training images saved anew."""
     located = []
     for dataset in identified(load_datasets(data_folder)):
-        looks = looks_of(
+        summaries = summaries_of(
             replace(dataset, cases=tuple(case for case in dataset.cases if case.content in unpaired)), progress
         )
         for case in dataset.cases:
-            look = looks.get(look_key(case)) if case.content in unpaired else None
-            located.append((replace(case, sketch=look.sketch if look else ""), dataset.root / case.path))
+            summary = summaries.get(summary_key(case)) if case.content in unpaired else None
+            located.append((replace(case, sketch=summary.sketch if summary else ""), dataset.root / case.path))
     return located
 
 

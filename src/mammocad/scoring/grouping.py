@@ -12,8 +12,8 @@ from pathlib import Path, PurePosixPath
 from mammocad.core.errors import UserError
 from mammocad.core.grouping import grouped
 from mammocad.core.records import Side
+from mammocad.datasets.patients.file_names import NameClues, read_name
 from mammocad.imaging.formats.dicom.view import SIDES
-from mammocad.scoring.file_names import NameClues, read_name
 from mammocad.scoring.header_clues import HeaderClues, read_header_clues
 
 MOST_OF_A_VIEW, MOST_OF_AN_EXAM = 4, 32

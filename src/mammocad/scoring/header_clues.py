@@ -9,13 +9,13 @@ from pydicom import Dataset
 from mammocad.core.errors import UserError
 from mammocad.core.records import Side
 from mammocad.core.storage import digest
+from mammocad.datasets.patients.file_names import NameClues, read_name
 from mammocad.imaging.errors import NotAnImage, failing_as
 from mammocad.imaging.formats.dicom.file import parse_dicom
 from mammocad.imaging.formats.dicom.header import DAMAGED, open_dicom
 from mammocad.imaging.formats.dicom.view import positioning
 from mammocad.imaging.formats.source import Source
 from mammocad.imaging.placeholders import is_placeholder
-from mammocad.scoring.file_names import NameClues, read_name
 
 PATIENT = ("PatientID", "IssuerOfPatientID", "PatientName", "PatientBirthDate", "StudyDate")
 CIRCUMSTANCES = ("PatientAge", "AccessionNumber", "StudyTime", "InstitutionName")

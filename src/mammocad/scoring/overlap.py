@@ -6,8 +6,14 @@ from dataclasses import replace
 from mammocad.core.errors import UserError
 from mammocad.core.progress import Progress
 from mammocad.datasets.dataset import Dataset, Problem
-from mammocad.datasets.importing.checking import Look, look_key, looks_of, same_pictures, stored_looks
-from mammocad.datasets.importing.vetting import editions_of, linked
+from mammocad.datasets.importing.dataset_checks import editions_of, linked
+from mammocad.datasets.importing.image_checks import (
+    ImageSummary,
+    same_pictures,
+    stored_summaries,
+    summaries_of,
+    summary_key,
+)
 from mammocad.datasets.patients.breast_sizes import namesakes_are_same_women
 from mammocad.datasets.patients.clues import edition_of
 from mammocad.datasets.patients.identity import sharing, with_women
@@ -16,23 +22,29 @@ from mammocad.scoring.predictions import training_patients_of
 
 
 def refuse_overlap(
-    model: LoggedModel, dataset: Dataset, looks: Mapping[str, Look], study: Sequence[Dataset], progress: Progress
+    model: LoggedModel,
+    dataset: Dataset,
+    summaries: Mapping[str, ImageSummary],
+    study: Sequence[Dataset],
+    progress: Progress,
 ) -> list[Problem]:
     """Stop at a set that shares a woman with the model's training data, and return warnings of namesakes.
 
-    `looks` are those of the set's images. `study` is whatever imported data is at hand, which may be none.
+    `summaries` are those of the set's images. `study` is whatever imported data is at hand, which may be none.
     """
     trained_on = training_patients_of(model)
 
     def trained(each: Dataset) -> Dataset:
         return replace(each, cases=tuple(case for case in each.cases if case.content in trained_on.patient_of_file))
 
-    cases = [replace(case, sketch=looks[look_key(case)].sketch) for case in dataset.cases]
+    cases = [replace(case, sketch=summaries[summary_key(case)].sketch) for case in dataset.cases]
     # The training files at hand are compared too. Only a model logged without sketches needs them decoded again.
-    sources, known = [trained(each) for each in study], dict(looks)
+    sources, known = [trained(each) for each in study], dict(summaries)
     for each in sources:
         known |= (
-            {look.key: look for look in stored_looks(each.root)} if trained_on.sketches else looks_of(each, progress)
+            {summary.key: summary for summary in stored_summaries(each.root)}
+            if trained_on.sketches
+            else summaries_of(each, progress)
         )
     cases = linked(cases, same_pictures(dataset, sources, known, within=False))
     *study, dataset = with_women([*study, replace(dataset, cases=tuple(cases))])

@@ -11,20 +11,20 @@ from mammocad.core.records import PHANTOM_DATASET, Case
 from mammocad.core.tables import write_records
 from mammocad.datasets import store
 from mammocad.datasets.dataset import Dataset, Problem
-from mammocad.datasets.importing.checking import (
-    LOOKS,
-    Look,
+from mammocad.datasets.importing.dataset_checks import check_dataset, editions_of, linked, spans_patients
+from mammocad.datasets.importing.image_checks import (
+    SUMMARIES_FILE,
+    ImageSummary,
     copy_problem,
-    look_key,
-    looks_of,
     same_pictures,
-    stored_looks,
     stored_path,
+    stored_summaries,
+    summaries_of,
+    summary_key,
 )
 from mammocad.datasets.importing.inspection import Inspection
 from mammocad.datasets.importing.merging import Changes, clashes, completed, counterparts, merged
 from mammocad.datasets.importing.privacy import pseudonymised
-from mammocad.datasets.importing.vetting import are_strays, editions_of, linked, vetted
 from mammocad.datasets.layouts import manifest, read_dataset
 from mammocad.datasets.patients.clues import EDITION_OF_LAYOUT
 from mammocad.datasets.patients.identity import identified, sharing, with_headers, with_women
@@ -36,6 +36,8 @@ JOIN_ADVICE = "one picture is under two patients; mend the table, or treat those
 
 @dataclass(frozen=True, slots=True)
 class ImportResult:
+    """The set as it is stored now, and what the import changed."""
+
     dataset: Dataset
     status: Status
     inspection: Inspection
@@ -80,32 +82,34 @@ def import_dataset(
     others, old = with_women(others), with_headers(previous or Dataset(given.info, (), folder))
 
     with store.staging(folder) as stage:
-        found = vetted(given, progress, stage=stage, stored=folder)
+        found = check_dataset(given, progress, stage=stage, stored=folder)
         _check_readable(found.dataset, skip_unreadable, given.problems if store.is_stored(source) else ())
         _check_editions(found.dataset, others)
-        if found.strays and not join_duplicates:
-            raise _listed(f"{given.root}: nothing was imported, as {JOIN_ADVICE}:", found.strays)
+        if found.patient_conflicts and not join_duplicates:
+            raise _listed(f"{given.root}: nothing was imported, as {JOIN_ADVICE}:", found.patient_conflicts)
         stored = [case for each in (*others, old) for case in each.cases]
         new = replace(found.dataset, cases=tuple(pseudonymised(found.dataset.cases, found.revealing, stored)))
-        looks = {look.key: look for look in stored_looks(folder)} | dict(found.looks)
+        summaries = {summary.key: summary for summary in stored_summaries(folder)} | dict(found.summaries)
         for other in others:
-            looks |= looks_of(other, progress)
-        _check_is_new(new, others, looks)
+            summaries |= summaries_of(other, progress)
+        _check_is_new(new, others, summaries)
 
-        twins = counterparts(new.cases, old.cases)
+        matches = counterparts(new.cases, old.cases)
         if not replace_set:
-            rows = [completed(case, twins[case.image]) if case.image in twins else case for case in new.cases]
-            new = replace(new, cases=tuple(rows))
-        replaced = {case.image for case in twins.values()}
+            listed = [completed(case, matches[case.image]) if case.image in matches else case for case in new.cases]
+            new = replace(new, cases=tuple(listed))
+        replaced = {case.image for case in matches.values()}
         rest = tuple(case for case in old.cases if case.image not in replaced)
         problems = list(new.problems)
         if rest and not replace_set:
-            looks |= looks_of(replace(old, cases=rest), progress)
-            new, twins, warnings = _beside(new, twins, replace(old, cases=rest), looks, join_duplicates)
-            replaced, problems = {case.image for case in twins.values()}, problems + warnings
+            summaries |= summaries_of(replace(old, cases=rest), progress)
+            new, matches, warnings = _checked_against(
+                new, matches, replace(old, cases=rest), summaries, join_duplicates
+            )
+            replaced, problems = {case.image for case in matches.values()}, problems + warnings
             rest = tuple(case for case in rest if case.image not in replaced)
-        rows = [replace(case, path=stored_path(case)) for case in new.cases]
-        cases = merged(rows, twins, *(((), rest) if replace_set else (rest, ())))
+        listed = [replace(case, path=stored_path(case)) for case in new.cases]
+        cases = merged(listed, matches, *(((), rest) if replace_set else (rest, ())))
         dataset = _as_stored(new, cases, old, whole=replace_set or not rest)
         own, *others = identified([dataset, *others])
         problems += [*_held_labels(new, own.cases), *_shared_patients(own, others)]
@@ -114,7 +118,11 @@ def import_dataset(
         for phantom in phantoms:
             store.remove(phantom)
         # Committing an unchanged set writes the same bytes, and mends what a killed run or a deleted file left.
-        write_records(stage / LOOKS, (looks[key] for key in sorted(looks.keys() & map(look_key, cases))), Look)
+        write_records(
+            stage / SUMMARIES_FILE,
+            (summaries[key] for key in sorted(summaries.keys() & map(summary_key, cases))),
+            ImageSummary,
+        )
         store.commit(dataset, stage)
     changes = Changes.between(old.cases, cases)
     unchanged = changes.unchanged == len(cases) == len(old.cases)
@@ -122,8 +130,8 @@ def import_dataset(
     return ImportResult(dataset, status, Inspection.of(own, problems), bool(phantoms), changes)
 
 
-def _listed(summary: str, lines: Sequence[object]) -> UserError:
-    return UserError("\n  ".join([summary, *map(str, lines)]))
+def _listed(heading: str, lines: Sequence[object]) -> UserError:
+    return UserError("\n  ".join([heading, *map(str, lines)]))
 
 
 def _check_belongs(given: Dataset, others: Sequence[Dataset], extended: Dataset | None) -> None:
@@ -157,29 +165,31 @@ def _check_readable(dataset: Dataset, skip_unreadable: bool, accepted: Sequence[
         raise _listed(f"{dataset.root}: nothing was imported, as {len(lost)} image(s) cannot be read; {advice}:", lost)
 
 
-def _check_is_new(new: Dataset, others: Sequence[Dataset], looks: Mapping[str, Look]) -> None:
-    pairs = same_pictures(new, others, looks, within=False)
+def _check_is_new(new: Dataset, others: Sequence[Dataset], summaries: Mapping[str, ImageSummary]) -> None:
+    pairs = same_pictures(new, others, summaries, within=False)
     if across := [f"{case.path}: the same picture as {copy.image} in {copy.dataset}" for case, copy in pairs]:
         raise _listed(f"{new.root}: nothing was imported, as the study has {len(across)} of its pictures:", across)
 
 
-def _beside(
-    new: Dataset, twins: dict[str, Case], rest: Dataset, looks: Mapping[str, Look], join: bool
+def _checked_against(
+    new: Dataset, matches: dict[str, Case], rest: Dataset, summaries: Mapping[str, ImageSummary], join: bool
 ) -> tuple[Dataset, dict[str, Case], list[Problem]]:
-    """Check the new images against the stored ones that stay. A re-saved file under its old name joins the twins."""
-    fresh = replace(new, cases=tuple(case for case in new.cases if case.image not in twins))
-    copies = same_pictures(fresh, [rest], looks, within=False)
+    """Check the new images against the stored ones that stay. A re-saved file replaces the one of its name."""
+    fresh = replace(new, cases=tuple(case for case in new.cases if case.image not in matches))
+    copies = same_pictures(fresh, [rest], summaries, within=False)
     resaved = {case.image: copy for case, copy in copies if (case.image, case.patient) == (copy.image, copy.patient)}
     copies = [(case, copy) for case, copy in copies if case.image not in resaved]
     warnings = [copy_problem(case, replace(copy, path=copy.image)) for case, copy in copies]
-    if not join and (strays := [line for line, pair in zip(warnings, copies, strict=True) if are_strays(*pair)]):
-        raise _listed(f"{new.root}: nothing was imported, as {JOIN_ADVICE}:", strays)
+    if not join and (
+        patient_conflicts := [line for line, pair in zip(warnings, copies, strict=True) if spans_patients(*pair)]
+    ):
+        raise _listed(f"{new.root}: nothing was imported, as {JOIN_ADVICE}:", patient_conflicts)
 
     # Under another name an equal id counts for no more than it would from another clinic.
-    visitors = replace(new, cases=tuple(replace(case, dataset="") for case in linked(new.cases, copies)))
-    visitors, theirs = with_women([visitors, rest])
-    known = sharing(visitors.cases, theirs.cases, lambda case: case.patient_key)
-    confirmed = {case.patient for case in visitors.cases if twins or resaved or case.patient_key in known}
+    incoming = replace(new, cases=tuple(replace(case, dataset="") for case in linked(new.cases, copies)))
+    incoming, theirs = with_women([incoming, rest])
+    known = sharing(incoming.cases, theirs.cases, lambda case: case.patient_key)
+    confirmed = {case.patient for case in incoming.cases if matches or resaved or case.patient_key in known}
     added = [case for case in fresh.cases if case.image not in resaved]
     if taken := [f"{case.path}: in the place of {old.image}" for case, old in clashes(added, rest.cases, confirmed)]:
         raise _listed(
@@ -191,7 +201,7 @@ def _beside(
     if unsure := {case.patient for case in added} & {case.patient for case in rest.cases} - confirmed:
         cause = "are in the set already and were taken for the same women; other women need another --name"
         warnings.append(Problem(f"{len(unsure)} patient ids", cause))
-    return replace(new, cases=tuple(linked(new.cases, copies))), twins | resaved, warnings
+    return replace(new, cases=tuple(linked(new.cases, copies))), matches | resaved, warnings
 
 
 def _held_labels(new: Dataset, cases: Sequence[Case]) -> list[Problem]:
@@ -225,5 +235,5 @@ def _as_stored(new: Dataset, cases: Sequence[Case], old: Dataset, whole: bool) -
         problems = tuple(unnamed for lost in problems if lost.left_out)
     if not whole:
         problems = (*(problem for problem in old.problems if problem not in problems), *problems)
-    rows = (replace(case, clues=(), woman=None, namesake=None) for case in cases)
-    return Dataset(new.info, tuple(rows), old.root, problems)
+    listed = (replace(case, clues=(), woman=None, namesake=None) for case in cases)
+    return Dataset(new.info, tuple(listed), old.root, problems)

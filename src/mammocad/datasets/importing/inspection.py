@@ -8,7 +8,7 @@ from typing import Any
 
 from mammocad.core.progress import Progress, silent
 from mammocad.datasets.dataset import Dataset, Problem
-from mammocad.datasets.importing.vetting import vetted
+from mammocad.datasets.importing.dataset_checks import check_dataset
 from mammocad.datasets.layouts import read_dataset
 from mammocad.datasets.patients.exams import with_exams_joined
 
@@ -33,6 +33,7 @@ class Inspection:
 
     @classmethod
     def of(cls, dataset: Dataset, problems: Sequence[Problem]) -> "Inspection":
+        """Count a set whose patients are identified."""
         cases = dataset.cases
         malignant = [case for case in cases if case.malignant]
         kinds = Counter[str](lesion.kind for case in cases for lesion in case.lesions)
@@ -53,6 +54,7 @@ class Inspection:
         )
 
     def as_json(self) -> dict[str, Any]:
+        """What `inspect --json` prints."""
         return asdict(self) | {"problems": [asdict(problem) for problem in self.problems]}
 
     def __str__(self) -> str:
@@ -72,5 +74,5 @@ class Inspection:
 
 def inspect_folder(path: Path, progress: Progress = silent) -> Inspection:
     """Make every check that an import makes within one data set, and write nothing."""
-    dataset = vetted(read_dataset(path, progress=progress), progress).dataset
+    dataset = check_dataset(read_dataset(path, progress=progress), progress).dataset
     return Inspection.of(replace(dataset, cases=tuple(with_exams_joined(dataset.cases))), dataset.problems)

@@ -24,6 +24,7 @@ class Changes:
 
     @classmethod
     def between(cls, before: Sequence[Case], after: Sequence[Case]) -> "Changes":
+        """Compare two states of one stored set, image by image."""
         old = {case.image: case for case in before}
         pairs = [(old[case.image], case) for case in after if case.image in old]
 
@@ -50,14 +51,14 @@ class Changes:
 
 
 def counterparts(new: Sequence[Case], stored: Sequence[Case]) -> dict[str, Case]:
-    """By a new row's image id, the stored row of the same file: under that id, or else under that patient."""
+    """By a new case's image id, the stored case of the same file: under that id, or else under that patient."""
     waiting, found = grouped(stored, lambda case: case.content), {}
     for field in ("image", "patient"):
         for case in (case for case in new if case.image not in found):
-            twins = waiting.get(case.content, [])
-            if twin := next((old for old in twins if getattr(old, field) == getattr(case, field)), None):
-                twins.remove(twin)
-                found[case.image] = twin
+            matches = waiting.get(case.content, [])
+            if match := next((old for old in matches if getattr(old, field) == getattr(case, field)), None):
+                matches.remove(match)
+                found[case.image] = match
     return found
 
 
@@ -104,26 +105,26 @@ def clashes(new: Sequence[Case], kept: Sequence[Case], confirmed: Collection[str
     return found
 
 
-def merged(new: Sequence[Case], twins: dict[str, Case], kept: Sequence[Case], dropped: Sequence[Case]) -> list[Case]:
-    """The `kept` rows and the `new`, as if from one table. `twins` are the stored rows that new ones replace."""
-    taken = {case.image for case in (*kept, *twins.values(), *dropped)}
+def merged(new: Sequence[Case], matches: dict[str, Case], kept: Sequence[Case], dropped: Sequence[Case]) -> list[Case]:
+    """The `kept` cases and the `new`, as if from one table. `matches` are the stored cases that new ones replace."""
+    taken = {case.image for case in (*kept, *matches.values(), *dropped)}
     # A model that trained on a file which has gone still trained on its patient.
-    gone = [*dropped, *(twins[case.image] for case in new if twins.get(case.image, case).content != case.content)]
+    gone = [*dropped, *(matches[case.image] for case in new if matches.get(case.image, case).content != case.content)]
     former = {
         patient: {link for case in cases for link in (clue(FILE, case.content), *case.links)}
         for patient, cases in grouped(gone, lambda case: case.patient).items()
     }
-    rows = list(kept)
+    cases = list(kept)
     for case in new:
         links = set(case.links) | former.get(case.patient, set())
-        if twin := twins.get(case.image):
-            hidden = dict(case.hidden) | {field: given for field, given in twin.hidden if field == "image"}
-            case = replace(case, image=twin.image, hidden=tuple(hidden.items()))
-            links |= set(twin.links) if twin.patient == case.patient else set()
+        if match := matches.get(case.image):
+            hidden = dict(case.hidden) | {field: given for field, given in match.hidden if field == "image"}
+            case = replace(case, image=match.image, hidden=tuple(hidden.items()))
+            links |= set(match.links) if match.patient == case.patient else set()
         elif case.image in taken:  # batches often reuse their file names
             case = replace(case, image=f"{case.image} {case.content[:12]}")
-        rows.append(replace(case, links=tuple(sorted(links))))
-    return sorted(relabelled(rows), key=lambda case: case.image)
+        cases.append(replace(case, links=tuple(sorted(links))))
+    return sorted(relabelled(cases), key=lambda case: case.image)
 
 
 def _marks(case: Case) -> object:

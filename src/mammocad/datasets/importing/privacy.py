@@ -56,8 +56,8 @@ def pseudonymised(cases: Sequence[Case], revealing: frozenset[str], stored: Sequ
                 pseudonyms[old] = known
             elif old in revealing:
                 uses[case.content] += 1  # two ids may begin with the same file
-                twin = by_content.get(case.content)
-                kept = twin and not twin.hidden and re.fullmatch(rf"{field}-[0-9a-f]{{12}}", getattr(twin, field))
+                match = by_content.get(case.content)
+                kept = match and not match.hidden and re.fullmatch(rf"{field}-[0-9a-f]{{12}}", getattr(match, field))
                 new = f"{field}-{digest(case.content, str(uses[case.content]))[:12]}"
                 pseudonyms[old] = kept[0] if kept and uses[case.content] == 1 else new
         for index, case in enumerate(renamed):

@@ -9,7 +9,7 @@ from pathlib import Path
 from mammocad.core.errors import UserError
 from mammocad.core.progress import Progress, silent
 from mammocad.core.records import DatasetInfo
-from mammocad.datasets.dataset import Dataset, Problem, Reading, labelled_by_breast
+from mammocad.datasets.dataset import Collector, Dataset, Problem, labelled_by_breast
 from mammocad.datasets.layouts import cbis, ddsm, inbreast, manifest, mias, rsna, vindr
 from mammocad.datasets.layouts.folder import Folder
 from mammocad.datasets.store import check_name, is_stored, load_dataset
@@ -18,9 +18,11 @@ from mammocad.datasets.tables.cells import BIRADS_PROXY
 
 @dataclass(frozen=True, slots=True)
 class Layout:
+    """How a public set's download is arranged, what its label means, and whom to credit."""
+
     name: str
     recognise: Callable[[Folder], bool]
-    read: Callable[[Folder, Reading], None]
+    read: Callable[[Folder, Collector], None]
     label: str
     credit: str
 
@@ -43,7 +45,7 @@ def read_dataset(path: Path, name: str | None = None, progress: Progress = silen
     if not path.exists():
         raise UserError(f"{path}: no such file or folder")
     if path.is_file():
-        return _read_manifest(path, name, Reading(progress))
+        return _read_manifest(path, name, Collector(progress))
     if is_stored(path):
         return load_dataset(path, name)
     folder = Folder(path)
@@ -53,10 +55,10 @@ def read_dataset(path: Path, name: str | None = None, progress: Progress = silen
         names = " and ".join(layout.name for layout in layouts)
         raise UserError(f"{path}: holds {names}; give the folder of one data set at a time")
     if layouts:
-        layout, reading = layouts[0], Reading(progress)
-        layout.read(folder, reading)
+        layout, collector = layouts[0], Collector(progress)
+        layout.read(folder, collector)
         info = DatasetInfo(name or layout.name, layout.name, label=layout.label, credit=layout.credit)
-        return _finished(info, path, reading)
+        return _finished(info, path, collector)
     tables = tables or manifest.tables(folder, stem=".*")
     if len({table.stem for table in tables}) > 1:
         raise UserError(f"{path}: holds {len(tables)} tables; give the path of the one that is the manifest")
@@ -65,19 +67,19 @@ def read_dataset(path: Path, name: str | None = None, progress: Progress = silen
         raise UserError(f"{path}: not a known layout ({known}), and no manifest.csv with columns path, patient, label")
     # A workbook often lies beside the text that was exported from it.
     others = [Problem(str(table), f"not read, since {tables[0]} is; give its path to read it") for table in tables[1:]]
-    return _read_manifest(path / tables[0], name, Reading(progress, problems=others))
+    return _read_manifest(path / tables[0], name, Collector(progress, problems=others))
 
 
-def _read_manifest(table: Path, name: str | None, reading: Reading) -> Dataset:
-    manifest.read(table, reading)
-    return _finished(DatasetInfo(name or manifest.NAME, manifest.NAME), table.parent, reading)
+def _read_manifest(table: Path, name: str | None, collector: Collector) -> Dataset:
+    manifest.read(table, collector)
+    return _finished(DatasetInfo(name or manifest.NAME, manifest.NAME), table.parent, collector)
 
 
-def _finished(info: DatasetInfo, root: Path, reading: Reading) -> Dataset:
-    listed = Counter(case.image for case in set(reading.cases))
-    cases, problems = [], set(reading.problems)
+def _finished(info: DatasetInfo, root: Path, collector: Collector) -> Dataset:
+    listed = Counter(case.image for case in set(collector.cases))
+    cases, problems = [], set(collector.problems)
     # Labels spread over a breast before missing files are dropped: a lost view must not turn a cancer benign.
-    for case in labelled_by_breast(sorted(set(reading.cases), key=lambda case: case.image)):
+    for case in labelled_by_breast(sorted(set(collector.cases), key=lambda case: case.image)):
         if listed[case.image] > 1:
             problems.add(Problem(case.path, "listed twice, with different values", left_out=True))
         elif not os.path.isfile(root / case.path):  # noqa: PTH113 - Path.is_file raises on overlong names

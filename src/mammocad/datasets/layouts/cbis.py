@@ -12,11 +12,11 @@ from pathlib import PurePosixPath
 from mammocad.core.errors import UserError
 from mammocad.core.grouping import grouped
 from mammocad.core.records import Case, Lesion, LesionKind, Polygon
-from mammocad.datasets.dataset import Reading
+from mammocad.datasets.dataset import Collector
 from mammocad.datasets.layouts.folder import Folder
 from mammocad.datasets.marks.masks import image_size, mask_outlines
 from mammocad.datasets.tables import cells
-from mammocad.datasets.tables.spreadsheet import Columns, Row, plain, read_table
+from mammocad.datasets.tables.spreadsheet import Columns, TableRow, plain, read_table
 from mammocad.imaging.formats.source import IMAGE_ENDINGS
 from mammocad.imaging.header import read_header
 
@@ -29,35 +29,39 @@ COLUMNS = Columns((*VIEW, "abnormality type", "pathology", IMAGE, CROP, MASK), (
 
 
 def recognise(folder: Folder) -> bool:
+    """Whether the folder holds this layout, going by its files' names."""
     return bool(folder.tables(TABLES))
 
 
-def read(folder: Folder, reading: Reading) -> None:
+def read(folder: Folder, collector: Collector) -> None:
+    """Collect a case for each view, with an outline from each of its masks."""
     tables = {file.stem.lower(): file for file in reversed(folder.tables(TABLES))}
     rows = [row for name in sorted(tables, reverse=True) for row in read_table(folder.root / tables[name], COLUMNS)]
     tested, trained = ({row.text("patient_id") for row in rows if _is_test(row) == side} for side in (True, False))
     if shared := tested & trained:
-        reading.warn(
+        collector.warn(
             "official split",
             f"{len(shared)} patients are in both train and test; that split keeps them out of training",
         )
-    series = _files_by_series(folder, {_series(row, column) for row in rows for column in (IMAGE, CROP, MASK)}, reading)
+    series = _files_by_series(
+        folder, {_series(row, column) for row in rows for column in (IMAGE, CROP, MASK)}, collector
+    )
     annotated = tuple(sorted({cells.lesion_kind(name[:4]) for name in tables}))
     # A view with both a mass and a calcification is in two tables, under two series. It is one image.
     views = grouped(rows, lambda row: tuple(plain(row.text(column)) for column in VIEW))
-    build = partial(_case, folder, series, annotated, reading)
-    reading.add_each(build, [(its_rows[0].place, its_rows) for its_rows in views.values()])
+    build = partial(_case, folder, series, annotated, collector)
+    collector.add_each(build, [(its_rows[0].place, its_rows) for its_rows in views.values()])
 
 
-def _is_test(row: Row) -> bool:
+def _is_test(row: TableRow) -> bool:
     return "_description_test_" in row.table.lower()
 
 
-def _series(row: Row, column: str) -> str:
+def _series(row: TableRow, column: str) -> str:
     return "".join(re.split(r"[/\\]", row.text(column))[2:3])
 
 
-def _files_by_series(folder: Folder, wanted: set[str], reading: Reading) -> Series:
+def _files_by_series(folder: Folder, wanted: set[str], collector: Collector) -> Series:
     """The JPEG edition names its folders by series. In the DICOM download only the headers tell."""
     series = defaultdict(list)
     for file in folder.files:
@@ -67,12 +71,14 @@ def _files_by_series(folder: Folder, wanted: set[str], reading: Reading) -> Seri
             try:
                 series[read_header(folder.root / file).series_uid or ""].append(file)
             except UserError as error:
-                reading.warn(str(file), str(error))
+                collector.warn(str(file), str(error))
     series.pop("", None)
     return dict(series)
 
 
-def _case(folder: Folder, series: Series, annotated: tuple[LesionKind, ...], reading: Reading, rows: list[Row]) -> Case:
+def _case(
+    folder: Folder, series: Series, annotated: tuple[LesionKind, ...], collector: Collector, rows: list[TableRow]
+) -> Case:
     first = rows[0]
     patient, side, view = first.need(VIEW[0], str), first.need(VIEW[1], cells.side), first.need(VIEW[2], cells.view)
     files = [file for row in rows for file in series.get(_series(row, IMAGE), ())]
@@ -88,7 +94,7 @@ def _case(folder: Folder, series: Series, annotated: tuple[LesionKind, ...], rea
             lesions.append(Lesion(kind, "outline", outline, row.need("pathology", cells.malignant)))
         else:
             unlocated.add(kind)
-            reading.warn(row.place, f"no mask fits its image, which keeps its label but is not in the {kind} FROC")
+            collector.warn(row.place, f"no mask fits its image, which keeps its label but is not in the {kind} FROC")
     return Case(
         dataset="",
         image=f"{patient}_{side}_{view}",

@@ -4,7 +4,7 @@ import re
 
 from mammocad.core.errors import UserError
 from mammocad.core.records import FINDING_KINDS, Case, ReadHints
-from mammocad.datasets.dataset import Reading
+from mammocad.datasets.dataset import Collector
 from mammocad.datasets.layouts.folder import Folder, read_text
 from mammocad.datasets.layouts.overlay import parse_overlay
 from mammocad.datasets.marks.exports import follow_exports
@@ -18,35 +18,38 @@ FILM = r"[A-Z]_\d+_\d+\.(LEFT|RIGHT)_(CC|MLO)"
 
 
 def recognise(folder: Folder) -> bool:
+    """Whether the folder holds DDSM's own LJPEG films."""
     return bool(folder.matching(rf"{FILM}\.LJPEG"))
 
 
 def recognise_mini(folder: Folder) -> bool:
+    """Whether it holds DDSM's cases with pictures in place of the films."""
     return bool(folder.matching(ICS)) and not recognise(folder)
 
 
-def read(folder: Folder, reading: Reading) -> None:
+def read(folder: Folder, collector: Collector) -> None:
+    """Collect a case for each view that an .ics file lists."""
     # Mini-DDSM's download has every case twice, as JPEG and as PNG.
     cases = {file.stem.upper().replace("-", "_"): file for file in folder.matching(ICS)}
     originals = {}
     for name, file in cases.items():
-        with reading.attempt(str(file)):
+        with collector.attempt(str(file)):
             text = read_text(folder.root / file)
             with naming(str(file)):
                 ics = parse_ics(text)
             for view in ics.views:
-                with reading.attempt(str(file.parent / f"{name}.{view}")):
+                with collector.attempt(str(file.parent / f"{name}.{view}")):
                     marked = bool(re.search(rf"{view}\b.*\sOVERLAY", text, re.IGNORECASE))
                     case, film = _case(folder, name, view, ics, marked), ics.views[view]
                     if not case.path.upper().endswith(".LJPEG"):
                         if not film.rows or not film.columns:
                             raise UserError("the .ics file gives no size for it")
                         originals[case.image] = film.rows, film.columns
-                    reading.cases.append(case)
-    follow_exports(reading, folder.root, originals, has_air=False)  # the films were cut close to the breast
-    for stray in folder.matching(rf"{FILM}\.\w+"):
-        if stray.suffix.lower() in IMAGE_ENDINGS and stray.name.upper().split(".")[0] not in cases:
-            with reading.attempt(str(stray)):
+                    collector.cases.append(case)
+    follow_exports(collector, folder.root, originals, has_air=False)  # the films were cut close to the breast
+    for unlisted in folder.matching(rf"{FILM}\.\w+"):
+        if unlisted.suffix.lower() in IMAGE_ENDINGS and unlisted.name.upper().split(".")[0] not in cases:
+            with collector.attempt(str(unlisted)):
                 raise UserError("its case has no .ics file")
 
 

@@ -24,6 +24,7 @@ class Folder:
             self._by_name[file.name.lower()].append(file)
 
     def named(self, name: str) -> list[PurePosixPath]:
+        """The files of this name, in any letter case."""
         return self._by_name.get(name.lower(), [])
 
     def matching(self, pattern: str) -> list[PurePosixPath]:
@@ -57,6 +58,7 @@ def _walk(root: Path) -> Iterable[PurePosixPath]:
 
 
 def read_bytes(path: Path) -> bytes:
+    """A file's content, or a UserError that names the file."""
     try:
         return path.read_bytes()
     except OSError as error:
@@ -64,6 +66,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path) -> str:
+    """UTF-8, with or without a byte-order mark."""
     try:
         return read_bytes(path).decode("utf-8-sig")
     except UnicodeDecodeError as error:

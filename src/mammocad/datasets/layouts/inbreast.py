@@ -11,13 +11,13 @@ import numpy as np
 from mammocad.core.errors import UserError
 from mammocad.core.grouping import grouped
 from mammocad.core.records import Case, Lesion, LesionKind, Point, ReadHints
-from mammocad.datasets.dataset import Reading
+from mammocad.datasets.dataset import Collector
 from mammocad.datasets.layouts.folder import Folder, read_bytes
 from mammocad.datasets.marks import shapes
 from mammocad.datasets.marks.exports import drop_misplaced_marks, follow_exports
 from mammocad.datasets.marks.masks import Size, same_shape
 from mammocad.datasets.tables import cells
-from mammocad.datasets.tables.spreadsheet import Columns, Row, agreed, plain, read_table
+from mammocad.datasets.tables.spreadsheet import Columns, TableRow, agreed, plain, read_table
 from mammocad.imaging.formats.source import IMAGE_ENDINGS
 from mammocad.imaging.header import read_header
 
@@ -30,10 +30,12 @@ COLUMNS = Columns(("File Name", "Bi-Rads", "Acquisition date"), ("ACR", *FLAGS))
 
 
 def recognise(folder: Folder) -> bool:
+    """Whether the folder holds this layout, going by its files' names."""
     return bool(folder.tables(TABLES) or folder.matching(IMAGE_NAME))
 
 
-def read(folder: Folder, reading: Reading) -> None:
+def read(folder: Folder, collector: Collector) -> None:
+    """Collect a case for each image of the tables, with its outlines."""
     tables = folder.tables(TABLES)
     if not tables:
         raise UserError(f"{folder.root}: INbreast's images are here, but neither INbreast.csv nor INbreast.xls")
@@ -45,13 +47,13 @@ def read(folder: Folder, reading: Reading) -> None:
     files = _image_files(folder)
     outlines = _outline_files(folder)
     for image in files.keys() - by_image.keys():
-        reading.warn(str(files[image]), f"not in {tables[0].name}, so it has no label and is not used")
+        collector.warn(str(files[image]), f"not in {tables[0].name}, so it has no label and is not used")
     if not outlines:
-        reading.warn("AllXML", "not found, so the images have labels but no marks")
+        collector.warn("AllXML", "not found, so the images have labels but no marks")
 
     originals, own_shape = {}, set()
     for image, its_rows in by_image.items():
-        with reading.attempt(str(files.get(image, its_rows[0].place))):
+        with collector.attempt(str(files.get(image, its_rows[0].place))):
             if image not in files:
                 raise UserError(f"no file for image {image}")
             case = _case(files[image], its_rows)
@@ -63,23 +65,23 @@ def read(folder: Folder, reading: Reading) -> None:
             if xml := outlines.get(image):
                 lesions = parse_outlines(read_bytes(folder.root / xml), xml.name, case.malignant, pixel_mm)
                 case = replace(case, lesions=lesions)
-            reading.cases.append(case)
+            collector.cases.append(case)
 
     # Without the workbook's flags, a kind counts as marked only if this copy outlines it somewhere.
-    known = {lesion.kind for case in reading.cases for lesion in case.lesions}
+    known = {lesion.kind for case in collector.cases for lesion in case.lesions}
     known |= {kind for column, kind in FLAGS.items() if any(column in row.cells for row in rows)}
     annotated: tuple[LesionKind, ...] = ("mass",) if outlines else ()
     annotated += tuple(kind for kind in FLAGS.values() if kind in known)
-    positive = {case.breast_key for case in reading.cases if case.malignant}
-    for index, case in enumerate(reading.cases):
+    positive = {case.breast_key for case in collector.cases if case.malignant}
+    for index, case in enumerate(collector.cases):
         unlocated = tuple(kind for kind in case.unlocated if not case.lesions_of(kind))
         if case.breast_key in positive and not case.lesions and not unlocated and annotated:
             # Every mass is outlined, so this suspicion is of another kind, and the image stays in the mass FROC.
             unlocated = ("other",)
-        reading.cases[index] = replace(case, annotated=annotated, unlocated=unlocated)
+        collector.cases[index] = replace(case, annotated=annotated, unlocated=unlocated)
     # Only its shape tells which of the two detectors a copy comes from.
-    follow_exports(reading, folder.root, originals, may_be_squeezed=False)
-    drop_misplaced_marks(reading, folder.root, own_shape)
+    follow_exports(collector, folder.root, originals, may_be_squeezed=False)
+    drop_misplaced_marks(collector, folder.root, own_shape)
 
 
 def parse_outlines(content: bytes, name: str, malignant: bool, pixel_mm: float = PIXEL_MM) -> tuple[Lesion, ...]:
@@ -131,7 +133,7 @@ def _outline_files(folder: Folder) -> dict[str, PurePosixPath]:
     return {file.stem: file for file in folder.matching(r"\d+\.xml") if "pectoral" not in str(file).lower()}
 
 
-def _case(file: PurePosixPath, rows: Sequence[Row]) -> Case:
+def _case(file: PurePosixPath, rows: Sequence[TableRow]) -> Case:
     image, patient, _, side, view, _ = file.name.split("_")
     rows[0].need("Bi-Rads", cells.birads_positive)
     rows[0].need("Acquisition date", str)

@@ -11,13 +11,13 @@ from pathlib import Path, PurePosixPath
 from mammocad.core.errors import UserError
 from mammocad.core.grouping import grouped
 from mammocad.core.records import Case, Lesion, LesionKind, ReadHints
-from mammocad.datasets.dataset import Reading, labelled_by_breast, with_cancer_unlocated
+from mammocad.datasets.dataset import Collector, labelled_by_breast, with_cancer_unlocated
 from mammocad.datasets.labels import disagreements
 from mammocad.datasets.layouts.folder import Folder
 from mammocad.datasets.marks import shapes
 from mammocad.datasets.marks.masks import image_size, mask_outlines
 from mammocad.datasets.tables import cells
-from mammocad.datasets.tables.spreadsheet import Columns, Row, agreed, has_columns, read_table
+from mammocad.datasets.tables.spreadsheet import Columns, TableRow, agreed, has_columns, read_table
 
 NAME = "manifest"
 CORNERS = ("x0", "y0", "x1", "y1")
@@ -50,22 +50,23 @@ def tables(folder: Folder, stem: str = NAME) -> list[PurePosixPath]:
     return [file for file in files if has_columns(folder.root / file, COLUMNS)] or files
 
 
-def read(table: Path, reading: Reading) -> None:
+def read(table: Path, collector: Collector) -> None:
+    """Collect a case for each image that the table lists."""
     rows = read_table(table, COLUMNS)
     if rows and rows[0].unused:
-        reading.warn(table.name, f"columns not used: {', '.join(rows[0].unused)}")
+        collector.warn(table.name, f"columns not used: {', '.join(rows[0].unused)}")
     _check_patients(rows)
     finder = _Finder(table.parent)
     images = grouped(rows, lambda row: finder.find(row.text("path")) if row.text("path") else row.place)
-    reading.add_each(partial(_case, finder), list(images.items()))
+    collector.add_each(partial(_case, finder), list(images.items()))
 
-    reading.problems += disagreements(reading.cases, labelled_by_breast(reading.cases))
-    annotated = tuple(sorted({lesion.kind for case in reading.cases for lesion in case.lesions}))
-    cases = [with_cancer_unlocated(replace(case, annotated=annotated)) for case in reading.cases]
-    for given, case in zip(reading.cases, labelled_by_breast(cases), strict=True):
+    collector.problems += disagreements(collector.cases, labelled_by_breast(collector.cases))
+    annotated = tuple(sorted({lesion.kind for case in collector.cases for lesion in case.lesions}))
+    cases = [with_cancer_unlocated(replace(case, annotated=annotated)) for case in collector.cases]
+    for given, case in zip(collector.cases, labelled_by_breast(cases), strict=True):
         if case.unlocated != given.unlocated:
-            reading.warn(case.path, "malignant but not marked: it keeps its label and is not in the FROC")
-    reading.cases = cases
+            collector.warn(case.path, "malignant but not marked: it keeps its label and is not in the FROC")
+    collector.cases = cases
 
 
 class _Finder:
@@ -89,9 +90,9 @@ class _Finder:
         return unicodedata.normalize("NFC", name).casefold()
 
 
-def _check_patients(rows: Sequence[Row]) -> None:
+def _check_patients(rows: Sequence[TableRow]) -> None:
     """One woman under two ids would be on both sides of a split, and two under one would hide it."""
-    first_seen: dict[str, Row] = {}
+    first_seen: dict[str, TableRow] = {}
     for row in rows:
         patient = cells.name(row.text("patient"))
         if re.fullmatch(r"\d([.,]\d+)?E\+\d+", patient, re.IGNORECASE):
@@ -104,7 +105,7 @@ def _check_patients(rows: Sequence[Row]) -> None:
             )
 
 
-def _case(finder: _Finder, rows: list[Row]) -> Case:
+def _case(finder: _Finder, rows: list[TableRow]) -> Case:
     path = rows[0].need("path", finder.find)
     patient = agreed(rows, "patient", cells.name) or rows[0].need("patient", cells.name)
     lesions: list[Lesion] = []
@@ -131,11 +132,11 @@ def _case(finder: _Finder, rows: list[Row]) -> Case:
     )
 
 
-def _kind(row: Row) -> LesionKind | None:
+def _kind(row: TableRow) -> LesionKind | None:
     return None if row.text("kind").lower() in ("none", "normal") else row.get("kind", cells.lesion_kind)
 
 
-def _lesions(finder: _Finder, row: Row, path: str) -> list[Lesion]:
+def _lesions(finder: _Finder, row: TableRow, path: str) -> list[Lesion]:
     kind, malignant = _kind(row) or "mass", row.need("label", cells.malignant)
     if mask := row.get("mask", finder.find):
         outlines = mask_outlines(finder.root / mask, image_size(finder.root / path), kind)

@@ -3,7 +3,7 @@
 from pathlib import PurePosixPath
 
 from mammocad.core.records import Case
-from mammocad.datasets.dataset import Reading
+from mammocad.datasets.dataset import Collector
 from mammocad.datasets.layouts.folder import Folder
 from mammocad.datasets.tables import cells
 from mammocad.datasets.tables.spreadsheet import Columns, has_columns, read_table
@@ -12,15 +12,17 @@ COLUMNS = Columns(("patient_id", "image_id", "laterality", "cancer"), ("view", "
 
 
 def recognise(folder: Folder) -> bool:
+    """Whether the folder holds RSNA's train.csv."""
     return bool(_tables(folder))
 
 
-def read(folder: Folder, reading: Reading) -> None:
+def read(folder: Folder, collector: Collector) -> None:
+    """Collect a case for each row of train.csv."""
     for row in read_table(folder.root / _tables(folder)[0], COLUMNS):
-        with reading.attempt(row.place):
+        with collector.attempt(row.place):
             patient, image = row.need("patient_id", cells.identifier), row.need("image_id", cells.identifier)
             file = folder.image(image, parent=patient) or folder.image(f"{patient}_{image}", image)
-            reading.cases.append(
+            collector.cases.append(
                 Case(
                     dataset="",
                     image=f"{patient}_{image}",

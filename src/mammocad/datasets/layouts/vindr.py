@@ -8,12 +8,12 @@ from dataclasses import replace
 from mammocad.core.errors import UserError
 from mammocad.core.grouping import grouped
 from mammocad.core.records import Case, Lesion, LesionKind
-from mammocad.datasets.dataset import Reading, with_cancer_unlocated
+from mammocad.datasets.dataset import Collector, with_cancer_unlocated
 from mammocad.datasets.layouts.folder import Folder
 from mammocad.datasets.marks import shapes
 from mammocad.datasets.marks.exports import follow_exports
 from mammocad.datasets.tables import cells
-from mammocad.datasets.tables.spreadsheet import Columns, Row, read_table
+from mammocad.datasets.tables.spreadsheet import Columns, TableRow, read_table
 
 BREASTS = "breast-level_annotations"
 FINDINGS = "finding_annotations"
@@ -26,10 +26,12 @@ KINDS: tuple[LesionKind, ...] = ("mass", "calcification", "asymmetry", "distorti
 
 
 def recognise(folder: Folder) -> bool:
+    """Whether the folder holds this layout, going by its files' names."""
     return bool(folder.tables(BREASTS) or folder.tables(FINDINGS))
 
 
-def read(folder: Folder, reading: Reading) -> None:
+def read(folder: Folder, collector: Collector) -> None:
+    """Collect a case for each image of the breast-level table, with its boxes."""
     if not folder.tables(BREASTS):
         raise UserError(f"{folder.root}: VinDr-Mammo's {BREASTS}.csv is missing")
     rows = read_table(folder.root / folder.tables(BREASTS)[0], BREAST_COLUMNS)
@@ -38,10 +40,10 @@ def read(folder: Folder, reading: Reading) -> None:
     ]
     findings = grouped(finding_rows, lambda row: row.text("image_id"))
     if not findings:
-        reading.warn(f"{FINDINGS}.csv", "not found, so the images have labels but no marks")
+        collector.warn(f"{FINDINGS}.csv", "not found, so the images have labels but no marks")
     originals, unboxed = {}, 0
     for row in rows:
-        with reading.attempt(row.place):
+        with collector.attempt(row.place):
             study, image = row.need("study_id", str), row.need("image_id", str)
             file = folder.image(image, f"{study}_{image}")
             case = Case(
@@ -67,26 +69,26 @@ def read(folder: Folder, reading: Reading) -> None:
             if category == 2 or (category != 1 and not marked):
                 case = replace(case, unlocated=case.annotated)
             unboxed += case.malignant and bool(case.unlocated)
-            reading.cases.append(case)
+            collector.cases.append(case)
     if unboxed:
-        reading.warn(f"{unboxed} positive views", "their finding has no box: they keep their label, outside the FROC")
-    follow_exports(reading, folder.root, originals)
+        collector.warn(f"{unboxed} positive views", "their finding has no box: they keep their label, outside the FROC")
+    follow_exports(collector, folder.root, originals)
 
 
-def _kinds(finding: Row) -> list[LesionKind]:
+def _kinds(finding: TableRow) -> list[LesionKind]:
     """One box can have several categories, as in "['Mass', 'Suspicious Calcification']"."""
     categories = re.findall(r"\w[\w ]*", finding.text("finding_categories").lower())
     kinds = [kind for kind in KINDS if any(kind in category for category in categories)]
     return kinds or (["other"] if set(categories) - {"no finding"} else [])
 
 
-def _size(finding: Row) -> tuple[int, int]:
+def _size(finding: TableRow) -> tuple[int, int]:
     """Of the DICOM file that the box was drawn on."""
     rows, columns = (math.ceil(finding.need(column, cells.positive)) for column in ("height", "width"))
     return rows, columns
 
 
-def _boxes(findings: Sequence[Row]) -> Iterator[Lesion]:
+def _boxes(findings: Sequence[TableRow]) -> Iterator[Lesion]:
     for finding in findings:
         if finding.text("xmin"):
             outline = shapes.polygon(shapes.box(*(finding.need(column, cells.number) for column in CORNERS)))

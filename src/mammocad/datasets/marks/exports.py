@@ -20,7 +20,7 @@ from mammocad.core.grouping import grouped
 from mammocad.core.parallel import parallel_map
 from mammocad.core.progress import Progress
 from mammocad.core.records import Box, Case
-from mammocad.datasets.dataset import Reading
+from mammocad.datasets.dataset import Collector
 from mammocad.datasets.marks import shapes
 from mammocad.datasets.marks.masks import Size, image_size, same_shape
 from mammocad.imaging.read import decode_image
@@ -62,7 +62,12 @@ class _Export:
 
 
 def follow_exports(
-    reading: Reading, root: Path, originals: Mapping[str, Size], *, has_air: bool = True, may_be_squeezed: bool = True
+    collector: Collector,
+    root: Path,
+    originals: Mapping[str, Size],
+    *,
+    has_air: bool = True,
+    may_be_squeezed: bool = True,
 ) -> None:
     """Bring the cases' marks and spacing onto their files, or drop them with a warning.
 
@@ -70,7 +75,7 @@ def follow_exports(
     around the breast, so that a picture which the breast fills is a crop even if it has their shape. `may_be_squeezed`
     lets marks follow a copy of another shape where its masses bear that out.
     """
-    wanted = (case for case in reading.cases if case.image in originals and (case.lesions or case.hints.pixel_mm))
+    wanted = (case for case in collector.cases if case.image in originals and (case.lesions or case.hints.pixel_mm))
     exports = [
         _Export(case, root / case.path, size, originals[case.image])
         for case, size in _sized(wanted, root)
@@ -79,34 +84,34 @@ def follow_exports(
     changed = {}
     for (_, keeps_shape), group in grouped(exports, lambda one: (one.size, same_shape(one.size, one.original))).items():
         if keeps_shape:
-            whole = _uncropped(group, reading.progress) if has_air else [True] * len(group)
+            whole = _uncropped(group, collector.progress) if has_air else [True] * len(group)
         else:
             whole = [may_be_squeezed and _were_squeezed(group)] * len(group)
         for export, is_whole in zip(group, whole, strict=True):
             changed[export.case] = export.followed() if is_whole else export.unmarked()
             if export.case.lesions and not is_whole:
                 (rows, columns), (height, width) = export.size, export.original
-                reading.warn(
+                collector.warn(
                     export.case.path,
                     f"its {columns} × {rows} pixels may be cropped or padded from the {width} × {height} that its "
                     f"marks were drawn on; {LABEL_ALONE}",
                 )
-    _replace_cases(reading, changed)
+    _replace_cases(collector, changed)
 
 
-def drop_misplaced_marks(reading: Reading, root: Path, images: Collection[str]) -> None:
+def drop_misplaced_marks(collector: Collector, root: Path, images: Collection[str]) -> None:
     """For `images` whose marks may be their own or the original's: drop, with a warning, those that do not fit.
 
     A mark does not fit where it lies outside the file. None is trusted if many do, or if the masses miss their spots.
     """
-    wanted = (case for case in reading.cases if case.image in images and case.lesions)
+    wanted = (case for case in collector.cases if case.image in images and case.lesions)
     exports = [_Export(case, root / case.path, size, size) for case, size in _sized(wanted, root)]
     misplaced = [export for export in exports if _is_marked_outside(export)]
     if 4 * len(misplaced) > len(exports) or bdtr(*_on_spots(exports), BY_CHANCE) < SIGNIFICANCE:
         misplaced = exports
     for export in misplaced:
-        reading.warn(export.case.path, f"its marks do not fit, as on a cropped or resized copy; {LABEL_ALONE}")
-    _replace_cases(reading, {export.case: export.unmarked() for export in misplaced})
+        collector.warn(export.case.path, f"its marks do not fit, as on a cropped or resized copy; {LABEL_ALONE}")
+    _replace_cases(collector, {export.case: export.unmarked() for export in misplaced})
 
 
 def _sized(cases: Iterable[Case], root: Path) -> Iterator[tuple[Case, Size]]:
@@ -115,12 +120,12 @@ def _sized(cases: Iterable[Case], root: Path) -> Iterator[tuple[Case, Size]]:
             yield case, image_size(root / case.path)
 
 
-def _replace_cases(reading: Reading, changed: Mapping[Case, Case]) -> None:
-    had_marks = any(case.lesions for case in reading.cases)
-    reading.cases = [changed.get(case, case) for case in reading.cases]
+def _replace_cases(collector: Collector, changed: Mapping[Case, Case]) -> None:
+    had_marks = any(case.lesions for case in collector.cases)
+    collector.cases = [changed.get(case, case) for case in collector.cases]
     # The normal images alone would teach that nothing is ever a lesion.
-    if had_marks and not any(case.lesions for case in reading.cases):
-        reading.cases = [replace(case, annotated=()) for case in reading.cases]
+    if had_marks and not any(case.lesions for case in collector.cases):
+        collector.cases = [replace(case, annotated=()) for case in collector.cases]
 
 
 def _uncropped(exports: Sequence[_Export], progress: Progress) -> list[bool]:

@@ -12,15 +12,18 @@ SPECK_MM = 3.0
 
 
 def polygon(points: ArrayLike) -> Polygon:
+    """Points of shape (n, 2) or (2 n,), as x and y to a hundredth of a pixel."""
     return tuple((x, y) for x, y in np.asarray(points, np.float64).reshape(-1, 2).round(2).tolist())
 
 
 def circle(x: float, y: float, radius: float) -> Polygon:
+    """A circle around (x, y), as a regular polygon."""
     angles = np.linspace(0, 2 * np.pi, CIRCLE_CORNERS, endpoint=False)
     return polygon(np.column_stack([x + radius * np.cos(angles), y + radius * np.sin(angles)]))
 
 
 def box(x0: float, y0: float, x1: float, y1: float) -> Polygon:
+    """The four corners, clockwise from the top left."""
     return (x0, y0), (x1, y0), (x1, y1), (x0, y1)
 
 

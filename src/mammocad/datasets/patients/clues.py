@@ -41,10 +41,12 @@ MOST_IMAGES, MOST_VISITS, MOST_REPEATS = 48, 10, 2
 
 
 def clue(kind: str, *values: str) -> str:
+    """The kind, and a hash of it with the values."""
     return f"{kind}:{digest(kind, *values)}"
 
 
 def kind_of(clue: str) -> str:
+    """The part of a clue before its hash."""
     return clue.partition(":")[0]
 
 

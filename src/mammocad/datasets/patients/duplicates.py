@@ -32,6 +32,7 @@ BLOCK = 2048
 
 
 def signature(mammogram: Mammogram) -> Signature:
+    """The breast's coarse texture, of shape (SIGNATURE_LENGTH,)."""
     return np.rint(127 * _texture(*on_grid(mammogram, GRID), sigma=1)).astype(np.int8).ravel()
 
 
@@ -51,6 +52,7 @@ def likely_pairs(new: Signature, known: Signature) -> Iterator[tuple[int, int]]:
 
 
 def is_copy(first: Mammogram, second: Mammogram) -> bool:
+    """Whether both show one exposure."""
     return likeness(first, second) >= CERTAIN
 
 

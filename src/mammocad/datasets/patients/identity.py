@@ -42,7 +42,7 @@ MOST_NAMESAKES = 2
 
 
 @dataclass(frozen=True, slots=True)
-class _Listed:
+class _TablePatient:
     """A patient as one table lists her."""
 
     key: PatientKey
@@ -54,7 +54,7 @@ class _Listed:
         return {clue for clue in self.clues if kind_of(clue) == kind}
 
 
-_Match = tuple[_Listed, _Listed, str]
+_Match = tuple[_TablePatient, _TablePatient, str]
 """Two patients, and an id that both have."""
 
 
@@ -84,7 +84,7 @@ def with_women(datasets: Sequence[Dataset]) -> list[Dataset]:
     """As `identified`, but every case keeps the id and label that its table gave, as a stored row must."""
     datasets = [_with_clues(dataset) for dataset in datasets]
     listed = [
-        _Listed(
+        _TablePatient(
             key,
             clues := frozenset(clue for case in cases for clue in case.clues),
             given_id(cases[0]),
@@ -141,12 +141,12 @@ def _with_clues(dataset: Dataset) -> Dataset:
     return replace(dataset, cases=tuple(replace(case, clues=tuple(sorted(clues))) for case, clues in found))
 
 
-def _differ(one: _Listed, other: _Listed, kind: str) -> bool:
+def _differ(one: _TablePatient, other: _TablePatient, kind: str) -> bool:
     ours, theirs = one.of_kind(kind), other.of_kind(kind)
     return bool(ours and theirs and ours.isdisjoint(theirs))
 
 
-def _may_be(one: _Listed, other: _Listed, clue: str) -> bool:
+def _may_be(one: _TablePatient, other: _TablePatient, clue: str) -> bool:
     """Within a set, one woman's small number in the table may well be another's in the headers."""
     alike = one.table_id == other.table_id or clue in one.header_ids & other.header_ids
     return (one.key[0] != other.key[0] or kind_of(clue) != COUNTED or alike) and not _differ(one, other, ISSUER)
@@ -171,7 +171,7 @@ def _join_by_ids(groups: DisjointSet, matches: Sequence[_Match], sizes: Counter[
         groups.merge(*pair)
 
 
-def _same_column(one: _Listed, other: _Listed, clue: str) -> bool:
+def _same_column(one: _TablePatient, other: _TablePatient, clue: str) -> bool:
     """Where both have header ids, a small number must be in both headers: tables often number their rows anew."""
     in_both = one.header_ids & other.header_ids
     return kind_of(clue) != COUNTED or clue in in_both or not (one.header_ids and other.header_ids)

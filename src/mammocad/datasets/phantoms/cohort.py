@@ -46,6 +46,8 @@ HISTORIES: tuple[tuple[Breast, Breast], ...] = (
 
 @dataclass(frozen=True, slots=True, eq=False)
 class CohortPhantom(Phantom):
+    """A phantom that knows its cohort."""
+
     seed: int
     """Every cohort has a P001. Her study UID tells them apart."""
 

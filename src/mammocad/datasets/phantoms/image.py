@@ -33,6 +33,8 @@ class PhantomLesion:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Phantom:
+    """A synthetic mammogram with its lesions."""
+
     pixels: NDArray[np.uint16]
     """12 bits, dense tissue bright, background 0."""
     lesions: tuple[Lesion, ...]

@@ -47,6 +47,7 @@ def number(text: str) -> float:
 
 
 def positive(text: str) -> float:
+    """A number above 0."""
     if (value := number(text)) <= 0:
         raise ValueError("a number above 0")
     return value
@@ -60,6 +61,7 @@ def coordinate(text: str) -> float:
 
 
 def birads(text: str) -> int:
+    """The category without its letter: 4 for "BI-RADS 4c"."""
     found = re.fullmatch(r"(?:birads)?([0-6])[abc]?", plain(identifier(text)))
     if not found:
         raise ValueError("a BI-RADS category from 0 to 6")
@@ -67,10 +69,12 @@ def birads(text: str) -> int:
 
 
 def birads_positive(text: str) -> bool:
+    """Whether the category is 4 or above."""
     return birads(text) >= 4
 
 
 def view(text: str) -> str:
+    """The view's abbreviation, such as CC."""
     word = plain(text)
     return {"craniocaudal": "CC", "mediolateraloblique": "MLO", "mediolateral": "ML"}.get(word, word.upper())
 

@@ -30,7 +30,9 @@ def plain(text: str) -> str:
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class TableRow:
+    """The cells of one row by column, and where the row stands."""
+
     table: str
     line: int
     cells: Mapping[str, str]
@@ -39,6 +41,7 @@ class Row:
 
     @property
     def place(self) -> str:
+        """The table and line, for messages."""
         return f"{self.table}, line {self.line}"
 
     def text(self, column: str) -> str:
@@ -55,6 +58,7 @@ class Row:
             raise UserError(f"{self.place}: {column} is {text[:60]!r}; expected {error}") from error
 
     def need(self, column: str, parse: Callable[[str], T]) -> T:
+        """As `get`, but an empty cell is an error."""
         value = self.get(column, parse)
         if value is None:
             raise UserError(f"{self.place}: {column} is empty")
@@ -63,6 +67,8 @@ class Row:
 
 @dataclass(frozen=True, slots=True)
 class Columns:
+    """The columns that a reader knows, and their other headings."""
+
     required: tuple[str, ...]
     optional: tuple[str, ...] = ()
     aliases: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
@@ -77,6 +83,7 @@ class Columns:
         return [known.get(heading) for heading in headings]
 
     def missing(self, header: Sequence[str]) -> list[str]:
+        """The required columns that no heading stands for."""
         names = self.names(header)
         return [name for name in self.required if name not in names]
 
@@ -88,7 +95,7 @@ class _Table:
     body: Lines
 
 
-def read_table(path: Path, columns: Columns) -> list[Row]:
+def read_table(path: Path, columns: Columns) -> list[TableRow]:
     """The rows under the first line that names the required columns. Blank rows and repeated headers are dropped.
 
     Of a workbook's sheets, the one with those columns is read.
@@ -104,7 +111,8 @@ def read_table(path: Path, columns: Columns) -> list[Row]:
     return _rows(tables[0], columns)
 
 
-def parse_table(text: str, name: str, columns: Columns) -> list[Row]:
+def parse_table(text: str, name: str, columns: Columns) -> list[TableRow]:
+    """As `read_table`, for text. `name` is what messages call the table."""
     return _rows(next(_tables(name, _separated(text, name), columns)), columns)
 
 
@@ -117,7 +125,7 @@ def has_columns(path: Path, columns: Columns) -> bool:
     return False
 
 
-def agreed(rows: Sequence[Row], column: str, parse: Callable[[str], T]) -> T | None:
+def agreed(rows: Sequence[TableRow], column: str, parse: Callable[[str], T]) -> T | None:
     """The value that the rows of one image give, in one of them or in all."""
     given = [(row, value) for row in rows if (value := row.get(column, parse)) is not None]
     for row, value in given:
@@ -167,7 +175,7 @@ def _tables(file: str, readings: Iterable[tuple[str, Lines]], columns: Columns) 
         raise UserError(f"{file}: no column named {', '.join(fewest)}")
 
 
-def _rows(table: _Table, columns: Columns) -> list[Row]:
+def _rows(table: _Table, columns: Columns) -> list[TableRow]:
     name, header, names = table.name, table.header, columns.names(table.header)
     if twice := next((column for column in names if column and names.count(column) > 1), None):
         raise UserError(f"{name}: two columns stand for {twice}; rename or remove one")
@@ -184,7 +192,7 @@ def _rows(table: _Table, columns: Columns) -> list[Row]:
         if broken := FORMULA_ERRORS.intersection(values.values()):
             raise UserError(f"{name}, line {number}: a formula gives {min(broken)}; mend it in the spreadsheet")
         if any(values.values()):
-            rows.append(Row(name, number, values, unused))
+            rows.append(TableRow(name, number, values, unused))
     if not rows:
         raise UserError(f"{name}: no rows under the header")
     return rows

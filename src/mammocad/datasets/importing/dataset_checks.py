@@ -8,7 +8,13 @@ from mammocad.core.grouping import grouped
 from mammocad.core.progress import Progress
 from mammocad.core.records import Case
 from mammocad.datasets.dataset import Dataset, Problem
-from mammocad.datasets.importing.checking import Look, check_images, copy_problem, same_pictures, stored_looks
+from mammocad.datasets.importing.image_checks import (
+    ImageSummary,
+    check_images,
+    copy_problem,
+    same_pictures,
+    stored_summaries,
+)
 from mammocad.datasets.labels import disagreements
 from mammocad.datasets.patients.clues import EDITIONS, FILE, clue, edition_of, kind_of
 from mammocad.datasets.patients.exams import with_exams_joined
@@ -16,27 +22,31 @@ from mammocad.datasets.patients.identity import with_women
 
 
 @dataclass(frozen=True, slots=True)
-class Vetted:
+class CheckedDataset:
+    """A data set whose images have all been read."""
+
     dataset: Dataset
     """The readable cases, identified among themselves and still with the source's paths, and every problem."""
-    looks: Mapping[str, Look]
+    summaries: Mapping[str, ImageSummary]
     revealing: frozenset[str]
     """The ids that hold a header's patient name, birth date or accession number."""
-    strays: tuple[Problem, ...]
+    patient_conflicts: tuple[Problem, ...]
     """The pictures under two patient ids. In `dataset` those are one patient."""
 
 
-def vetted(given: Dataset, progress: Progress, *, stage: Path | None = None, stored: Path | None = None) -> Vetted:
+def check_dataset(
+    given: Dataset, progress: Progress, *, stage: Path | None = None, stored: Path | None = None
+) -> CheckedDataset:
     """Copies of the files go into `stage`, unless the stored set in the folder `stored` has them already."""
-    checked = check_images(given, progress, stage=stage, stored=stored, known=stored_looks(stored or given.root))
-    copies = same_pictures(checked.dataset, (), checked.looks)
+    checked = check_images(given, progress, stage=stage, stored=stored, known=stored_summaries(stored or given.root))
+    copies = same_pictures(checked.dataset, (), checked.summaries)
     (dataset,) = with_women([replace(checked.dataset, cases=tuple(linked(checked.dataset.cases, copies)))])
-    strays = tuple(copy_problem(*pair) for pair in copies if are_strays(*pair))
+    patient_conflicts = tuple(copy_problem(*pair) for pair in copies if spans_patients(*pair))
     problems = (*dataset.problems, *(copy_problem(*pair) for pair in copies), *_joined(dataset))
-    return Vetted(replace(dataset, problems=problems), checked.looks, checked.revealing, strays)
+    return CheckedDataset(replace(dataset, problems=problems), checked.summaries, checked.revealing, patient_conflicts)
 
 
-def are_strays(case: Case, copy: Case) -> bool:
+def spans_patients(case: Case, copy: Case) -> bool:
     """Whether two copies of a picture are under patients who have not been joined."""
     joined = clue(FILE, copy.content) in case.links or clue(FILE, case.content) in copy.links
     return case.patient != copy.patient and not joined

@@ -27,6 +27,7 @@ class NameClues:
 
     @property
     def published(self) -> bool:
+        """Whether the name is a public set's own."""
         return self.woman is not None and self.folder is None
 
 
