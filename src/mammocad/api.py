@@ -51,9 +51,18 @@ class Model:
         self._runtime = start(logged, lambda text: warnings.warn(text, stacklevel=5))
 
     def score(self, image: Image, *, pixel_mm: float | None = None) -> Result:
-        """Score one image, as an exam of its own. Raises `UserError` for a file that is no readable mammogram.
+        """Score one image, as an exam of its own.
 
-        `pixel_mm`, here and in the other methods, is the size of a pixel in place of the file's own.
+        Parameters
+        ----------
+        image : path, bytes or ImageInput
+        pixel_mm : float, optional
+            The size of a pixel, in place of the file's own. An `ImageInput`'s own comes first.
+
+        Raises
+        ------
+        UserError
+            If the file is no readable mammogram.
         """
         (answer,) = score_images(self._runtime, [_input(image, pixel_mm)])
         return RESULT.validate_python(_checked(answer))
@@ -61,7 +70,16 @@ class Model:
     def score_all(self, images: Iterable[Image], *, pixel_mm: float | None = None) -> Iterator[Result | UserError]:
         """Score any number of exams' images on several cores, grouping their views as `mammocad score` does.
 
-        Yields a result for each image, in order. A bad image yields its error, so it does not cost the others.
+        Parameters
+        ----------
+        images : iterable of path, bytes or ImageInput
+        pixel_mm : float, optional
+            As in `score`.
+
+        Yields
+        ------
+        Result or UserError
+            One for each image, in order. A bad image yields its error, so it does not cost the others.
         """
         answers = self._answers([_input(image, pixel_mm) for image in images])
         return (UserError(one["error"]) if one["error"] else RESULT.validate_python(one) for one in answers)
@@ -69,7 +87,23 @@ class Model:
     def score_exam(self, images: Iterable[Image], *, pixel_mm: float | None = None) -> ExamResult:
         """Score these images as one exam, whatever their headers and names say of whose they are.
 
-        Raises `UserError` if there is no image, or if one cannot be scored.
+        Parameters
+        ----------
+        images : iterable of path, bytes or ImageInput
+            Any of one woman's views. An image whose side is unknown is a breast of its own.
+        pixel_mm : float, optional
+            As in `score`.
+
+        Raises
+        ------
+        UserError
+            If there is no image, or if one cannot be scored.
+
+        Examples
+        --------
+        >>> exam = model.score_exam(["L_CC.dcm", "L_MLO.dcm", "R_CC.dcm", "R_MLO.dcm"])
+        >>> [breast.side for breast in exam.breasts]
+        ['L', 'R']
         """
         given = [images] if isinstance(images, str | bytes | PathLike | ImageInput) else images
         answers = list(self._answers([replace(_input(image, pixel_mm), exam="one") for image in given]))

@@ -16,6 +16,7 @@ MAMMOCAD = SCRIPTS / "mammocad"
 
 
 def import_and_prepare(workload: Workload) -> Timing:
+    """`mammocad import` and `stage prepare`, beside reading and hashing each file once."""
     dataset = workload.dataset
     # Reading first leaves the files in the page cache for both sides, as far as memory allows.
     plain = workload.best(lambda: [file_digest(dataset.root / case.path) for case in dataset.cases], 2)
@@ -34,10 +35,12 @@ def import_and_prepare(workload: Workload) -> Timing:
 
 
 def help_text(workload: Workload) -> Timing:
+    """`mammocad --help`, beside importing Typer."""
     return _start_up(workload, ("--help",), "typer", 0.3, "best of a few")
 
 
 def first_score(workload: Workload) -> Timing:
+    """`mammocad score` of one file in a new process, beside importing PyTorch."""
     model, (path, _) = workload.champion(), workload.images[0]
     return _start_up(workload, ("score", path.resolve()), "torch", 5, f"{model.manifest.model}, in a new process")
 

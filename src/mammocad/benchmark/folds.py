@@ -25,6 +25,7 @@ TIMED_MEMBERS = 8
 
 
 def cascade_folds(workload: Workload) -> Timing:
+    """Cross-validating the cascade, beside doing so through scikit-learn's `SVC.predict_proba`."""
     params = workload.study.params
     samples = [sample for sample in workload.cached_samples("cascade") if sample.case.is_marked("mass")]
     patients = spread(sorted({sample.case.patient for sample in samples}), workload.size(MOST_PATIENTS, 3))

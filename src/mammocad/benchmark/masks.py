@@ -40,6 +40,8 @@ CURVES: dict[str, Callable[[Image], Image]] = {
 
 @dataclass(frozen=True, slots=True)
 class MaskCheck:
+    """How the mask did on one form of one image."""
+
     form: str
     refused: bool
     kept: float

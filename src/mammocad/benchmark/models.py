@@ -25,6 +25,7 @@ PLAIN_TILES = (70, 12)
 
 
 def cascade(workload: Workload) -> Timing:
+    """The cascade from file to findings, beside OpenCV's openings and scikit-image's features."""
     with one_core():
         ours = _seconds_an_image(workload, workload.champion("cascade"))
         plain = []
@@ -36,6 +37,7 @@ def cascade(workload: Workload) -> Timing:
 
 
 def default_model(workload: Workload) -> Timing:
+    """The model that `score` picks, from file to findings, beside one pass of the paper's CNN."""
     model = workload.champion()
     with one_core():
         plain, ours = _plain_pass(workload), _seconds_an_image(workload, model)
@@ -44,6 +46,7 @@ def default_model(workload: Workload) -> Timing:
 
 
 def ten_passes(workload: Workload) -> Timing:
+    """The curriculum's CNN at five sizes, plain and mirrored, beside ten plain passes."""
     model = CurriculumModel(placed(CurriculumNetwork(PAPER), best_device()), PAPER)
 
     def score_all() -> None:
@@ -56,6 +59,7 @@ def ten_passes(workload: Workload) -> Timing:
 
 
 def patch_training(workload: Workload) -> Timing:
+    """Steps of patch training with their sampling, beside an ordinary float32 loop."""
     samples, device = spread(workload.cached_samples("curriculum"), workload.size(48, 8)), best_device()
     steps, scales = workload.size(100 if device.type == "cuda" else 8), SCALES[: workload.size(len(SCALES))]
     with one_core():

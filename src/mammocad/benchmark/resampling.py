@@ -71,6 +71,7 @@ class SyntheticCohort:
 
 
 def bootstrap(workload: Workload) -> Timing:
+    """Resamples of AUC and FROC, beside a loop over scikit-learn's functions."""
     scores, resamples, timed = SyntheticCohort.made_up(12_500), workload.size(10_000, 100), workload.size(100)
     with one_core():
         ours = seconds(lambda: scores.bootstrap(resamples))

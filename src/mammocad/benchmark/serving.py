@@ -25,6 +25,7 @@ REPEATS = 5
 
 
 def served_request(workload: Workload) -> Timing:
+    """A request to MLflow's server, less its transport, beside scoring the same file."""
     model = workload.champion()
     runtime, direct, served, transport = model.start(), [], [], []
     with _server(model.folder) as port:

@@ -36,6 +36,8 @@ FORMATS = {
 
 @dataclass(frozen=True, slots=True)
 class Measurement:
+    """One row of the benchmark."""
+
     name: str
     work: str
     result: Timing | str
@@ -73,12 +75,14 @@ def measure(workload: Workload, only: Sequence[str], progress: Progress) -> list
 
 
 def markdown(rows: Sequence[Measurement]) -> str:
+    """The rows as a Markdown table."""
     header = ["Work", "Plain", "mammocad", "Result", "Target", "Met", "Method"]
     first, *others = (f"| {' | '.join(cells)} |" for cells in (header, *(row.cells() for row in rows)))
     return "\n".join([first, "|---" * len(header) + "|", *others])
 
 
 def hardware() -> str:
+    """The processor, memory and device that the times hold for."""
     device, processor = best_device(), torch.cpu.get_capabilities().get("cpu_name") or platform.machine()
     networks = torch.cuda.get_device_name() if device.type == "cuda" else "the CPU"
     return (

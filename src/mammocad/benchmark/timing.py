@@ -31,6 +31,8 @@ Measure = Literal["speed-up", "slow-down", "seconds"]
 
 @dataclass(frozen=True, slots=True)
 class Timing:
+    """The seconds that a plain implementation and mammocad took over the same work."""
+
     plain: float
     ours: float
     measure: Measure
@@ -50,15 +52,19 @@ class Timing:
 
 @dataclass(frozen=True)
 class Workload:
+    """The study and the images that the benchmark runs on."""
+
     study: Study
     data: Path | None = None
     quick: bool = False
     """Does the least work that gives each row."""
 
     def size(self, full: int, quick: int = 1) -> int:
+        """How much of some work to do."""
         return quick if self.quick else full
 
     def best(self, work: Callable[[], object], repeats: int = 3) -> float:
+        """The fewest seconds that `work` took in several runs."""
         return min(seconds(work) for _ in range(self.size(repeats)))
 
     @cached_property
@@ -92,6 +98,7 @@ class Workload:
 
 
 def seconds(work: Callable[[], object]) -> float:
+    """The wall-clock time of one call."""
     started = time.perf_counter()
     work()
     return time.perf_counter() - started
@@ -109,6 +116,7 @@ def size_in_bytes(dataset: Dataset) -> int:
 
 @contextmanager
 def one_core() -> Iterator[None]:
+    """Hold OpenCV, PyTorch and BLAS to one thread each."""
     before = cv2.getNumThreads(), torch.get_num_threads()
     cv2.setNumThreads(1)
     torch.set_num_threads(1)

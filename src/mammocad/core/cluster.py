@@ -20,10 +20,12 @@ SCHEDULER_VARIABLE = "MAMMOCAD_DASK_SCHEDULER"
 
 
 def scheduler_address() -> str | None:
+    """The Dask scheduler that MAMMOCAD_DASK_SCHEDULER names, if any."""
     return os.environ.get(SCHEDULER_VARIABLE) or None
 
 
 def map_on_cluster(job: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+    """Yield `job(item)` in order from the cluster's workers, after checking that they can run it."""
     with _connect() as client:
         _check_workers(client)
         # The backend is chosen here, so the setting need not outlive this block while the caller takes results.

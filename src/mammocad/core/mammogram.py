@@ -21,10 +21,11 @@ class Frame:
     file_rows: int
 
     def to_file(self, points: ArrayLike) -> NDArray[np.float64]:
-        """Rows of (x, y)."""
+        """From the array's pixels to the file's. Points are (x, y), in an array of shape (2,) or (n, 2)."""
         return np.asarray(points, np.float64) * (self.step_x, self.step_y) + (self.origin_x, self.origin_y)
 
     def from_file(self, points: ArrayLike) -> NDArray[np.float64]:
+        """From the file's pixels to the array's: the inverse of `to_file`."""
         return (np.asarray(points, np.float64) - (self.origin_x, self.origin_y)) / (self.step_x, self.step_y)
 
 
@@ -83,4 +84,5 @@ class Sample:
         return self.pixels_path.stem
 
     def load(self) -> Mammogram:
+        """The prepared image, with its pixels memory-mapped and read-only."""
         return Mammogram(np.load(self.pixels_path, mmap_mode="r"), self.pixel_mm, self.frame, self.acquisition)

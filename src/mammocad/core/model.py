@@ -69,6 +69,8 @@ class CurvePoint:
 
 @dataclass(frozen=True, slots=True)
 class Fitted(Generic[M]):
+    """What `Trainer.fit` returns: a model and its learning curves."""
+
     model: M
     curves: tuple[CurvePoint, ...] = ()
     notes: tuple[str, ...] = ()

@@ -14,6 +14,7 @@ def silent(task: str, done: int, total: int) -> None:
 
 
 def tracked(items: Iterable[T], task: str, total: int, progress: Progress) -> Iterator[T]:
+    """Yield the items, and tell `progress` how many of `total` are done."""
     progress(task, 0, total)
     for done, item in enumerate(items, 1):
         yield item

@@ -15,6 +15,7 @@ PHANTOM_DATASET = "phantom"
 
 
 def bounding_box(outline: Polygon) -> Box:
+    """(x0, y0, x1, y1) around the outline."""
     xs, ys = zip(*outline, strict=True)
     return min(xs), min(ys), max(xs), max(ys)
 
@@ -128,11 +129,14 @@ class Case:
         return self.malignant if label is None else label
 
     def lesions_of(self, kind: LesionKind) -> tuple[Lesion, ...]:
+        """The located lesions of one kind."""
         return tuple(lesion for lesion in self.lesions if lesion.kind == kind)
 
 
 @dataclass(frozen=True, slots=True)
 class DatasetInfo:
+    """What reports and registered models say of a data set."""
+
     name: str
     layout: str
     synthetic: bool = False
@@ -143,6 +147,8 @@ class DatasetInfo:
 
 @dataclass(frozen=True, slots=True)
 class Finding:
+    """A place that a model points to, outlined in the file's own pixels."""
+
     kind: FindingKind
     score: float
     """That a lesion is here, benign or not."""

@@ -28,15 +28,18 @@ def atomic(path: Path) -> Iterator[Path]:
 
 
 def write_json(path: Path, value: T, kind: type[T]) -> None:
+    """Write `value`, whose type is `kind`, whole or not at all."""
     with atomic(path) as partial:
         partial.write_bytes(TypeAdapter(kind).dump_json(value, indent=2) + b"\n")
 
 
 def read_json(path: Path, kind: type[T]) -> T:
+    """The file's content, validated as the type `kind`."""
     return TypeAdapter(kind).validate_json(path.read_bytes())
 
 
 def file_digest(path: Path) -> str:
+    """The SHA-256 of the file's bytes, in hexadecimal."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

@@ -17,4 +17,5 @@ def study_root(start: Path | None = None) -> Path:
 
 
 def is_study(folder: Path) -> bool:
+    """Whether the folder has a study's stages and settings."""
     return (folder / STAGES_FILE).is_file() and (folder / PARAMS_FILE).is_file()

@@ -19,6 +19,8 @@ from mammocad.training.pretrained import local_weights_sha256
 
 @dataclass(frozen=True, slots=True)
 class AblationRow:
+    """A row of the paper's table, with the AUC that the paper gives it."""
+
     network: str
     pretraining: str
     augmentation: str

@@ -28,6 +28,8 @@ class Trial:
 
 @dataclass(frozen=True, slots=True)
 class ModelCard:
+    """How a model was trained. It is stored beside the weights as card.json."""
+
     model: str
     settings: dict[str, JsonValue]
     """The sections of params.yaml that the refit used, after tuning."""

@@ -13,6 +13,8 @@ REFIT = "refit"
 
 @dataclass(frozen=True, slots=True)
 class Split:
+    """The study's folds, as the split stage stores them."""
+
     description: str
     datasets: tuple[DatasetInfo, ...]
     data_hash: str
@@ -43,6 +45,7 @@ def partitions_of(folds: Sequence[Fold]) -> list[Partition]:
 
 
 def select(samples: Iterable[Sample], patients: Iterable[PatientKey]) -> list[Sample]:
+    """The samples of these patients, in their order."""
     wanted = set(patients)
     return [sample for sample in samples if sample.case.patient_key in wanted]
 

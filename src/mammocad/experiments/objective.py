@@ -40,6 +40,8 @@ def needs_refit(spec: ModelSpec, key: str) -> bool:
 
 @dataclass(frozen=True, slots=True)
 class Objective:
+    """Measures a trial's settings on the inner folds of one search."""
+
     spec: ModelSpec
     folds: list[InnerFold]
     progress: Progress

@@ -132,6 +132,7 @@ class Params(Section):
         return self.variants[model].family if model in self.variants else model
 
     def family(self, model: str) -> Family:
+        """The family of a model, which may be a variant."""
         return load_family(self.family_name(model))
 
     def section(self, name: str) -> Any:

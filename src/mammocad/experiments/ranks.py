@@ -8,6 +8,7 @@ LONGEST_FIT = timedelta(days=30)
 
 
 def is_under_torchrun() -> bool:
+    """Whether this process is one of torchrun's ranks."""
     return "TORCHELASTIC_RUN_ID" in os.environ
 
 

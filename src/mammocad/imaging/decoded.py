@@ -28,6 +28,8 @@ class Spacing:
 
 @dataclass(frozen=True, slots=True)
 class Header:
+    """What a file says of itself before it is decoded. None means that it does not say."""
+
     rows: int
     columns: int
     laterality: Side | None = None

@@ -18,11 +18,13 @@ MAX_PICTURE_MM = 650
 
 
 def check_bytes(size: int) -> None:
+    """Raise `UserError` for a file of more than `MAX_FILE_BYTES`."""
     if size > MAX_FILE_BYTES:
         raise UserError(f"is larger than the limit of {MAX_FILE_BYTES // 2**20} MiB")
 
 
 def check_size(rows: int, columns: int) -> None:
+    """Raise `UserError` for an image with too many pixels, or too few for a mammogram."""
     if rows * columns > MAX_PIXELS:
         raise UserError(f"has {columns} × {rows} pixels, more than the limit of {MAX_PIXELS // 10**6} million")
     if min(rows, columns) < MIN_SIDE:

@@ -29,7 +29,26 @@ def read_mammogram(
     pixel_mm: float | None = None,
     name: str | None = None,
 ) -> Mammogram:
-    """`pixel_mm` overrides the file's spacing, and `name` is what errors call the file."""
+    """Decode a file and cut out its breast, as every model sees it.
+
+    Parameters
+    ----------
+    source : Path or bytes
+        A DICOM, PNG, TIFF, JPEG, PGM or LJPEG file.
+    settings : PrepareSettings
+        The working pixel size, and which VOI transforms apply. A coarser file is not enlarged.
+    hints : ReadHints
+        What the file's data set knows of it.
+    pixel_mm : float, optional
+        The size of the file's pixels, in place of what its header or its size says.
+    name : str, optional
+        What errors call the file.
+
+    Raises
+    ------
+    UserError
+        If the file is no readable mammogram, or its spacing gives a breast of impossible size.
+    """
     return read_with_picture(source, settings, hints, pixel_mm=pixel_mm, name=name)[0]
 
 

@@ -32,6 +32,7 @@ def check_breast_size(shape: tuple[int, ...], pixel_mm: float, spacing: Spacing)
 
 
 def checked_spacing(mm: float, source: str) -> Spacing:
+    """Square pixels of `mm`. Raises `UserError` for a size that no mammogram has."""
     if not MIN_PIXEL_MM <= mm <= MAX_PIXEL_MM:
         raise UserError(f"a pixel size of {mm:g} mm is outside {MIN_PIXEL_MM:g} to {MAX_PIXEL_MM:g} mm")
     return Spacing(mm, mm, source)

@@ -64,6 +64,7 @@ def prepare_samples(
 
 
 def load_samples(folder: Path) -> list[Sample]:
+    """The samples that `prepare_samples` left in this folder, wherever it has since been moved."""
     if not (folder / INDEX).exists():
         raise UserError(f"{folder}: holds no prepared images; run `dvc repro` first")
     return _located(read_records(folder / INDEX, Sample), folder)

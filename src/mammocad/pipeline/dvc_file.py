@@ -42,6 +42,7 @@ def dvc_yaml(params: Params) -> str:
 
 
 def study_stages(study: Study) -> dict[str, Stage]:
+    """By name, the stages that the study's dvc.yaml has for its models."""
     return stages_in(read_yaml(study.stages_file, YAML(typ="safe")), study.params.models)
 
 

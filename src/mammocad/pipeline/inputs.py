@@ -14,6 +14,8 @@ from mammocad.pipeline.study import Study
 
 @dataclass(frozen=True, slots=True)
 class Inputs:
+    """What tuning and training need of the earlier stages."""
+
     spec: ModelSpec
     samples: list[Sample]
     split: Split

@@ -14,6 +14,8 @@ LEFT_OUT = "left-out.txt"
 
 @dataclass(frozen=True)
 class Study:
+    """A study's folder: its settings, and where each stage's files lie."""
+
     root: Path
 
     @classmethod
@@ -88,6 +90,7 @@ class Study:
         return self.reports / "report.html"
 
     def require_listed(self, model: str) -> None:
+        """Raise `UserError` for a model that `models` does not list."""
         if model not in self.params.models:
             raise UserError(f"{self.params_file}: {model} is not among `models`: {', '.join(self.params.models)}")
 

@@ -9,10 +9,12 @@ from mammocad.pipeline.study import Study
 
 
 def git(study: Study, *arguments: str) -> None:
+    """Run git in the study."""
     _run(study, "git", ["git", *arguments])
 
 
 def dvc(study: Study, *arguments: str) -> None:
+    """Run this environment's DVC in the study."""
     _run(study, "dvc", [sys.executable, "-m", "dvc", *arguments])
 
 

@@ -16,6 +16,8 @@ Metrics = dict[str, dict[str, dict[str, float]]]
 
 @dataclass(frozen=True, slots=True)
 class ModelFolder:
+    """`models/NAME/`, as the train stage wrote it."""
+
     name: str
     folder: Path
 
@@ -27,6 +29,7 @@ class ModelFolder:
 
 
 def trained_models(study: Study) -> list[ModelFolder]:
+    """The listed models, less those that were left out. Raises `UserError` if one is not trained yet."""
     models = [ModelFolder(name, study.model_folder(name)) for name in study.params.models]
     for model in models:
         if not model.folder.exists():

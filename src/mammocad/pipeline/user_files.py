@@ -94,6 +94,7 @@ def protect_data_files(study: Study) -> None:
 
 
 def in_the_way(study: Study, paths: Collection[str], action: str = "`dvc repro`") -> UserError:
+    """The error for a user's files that `action` would delete."""
     return UserError(
         f"{study.root}: {action} would delete {_listed(paths)}, which mammocad did not write; "
         "move them elsewhere and run this again"

@@ -18,6 +18,8 @@ MAX_REASON = 1000
 
 @dataclass(frozen=True, slots=True)
 class Promotion:
+    """What `promote` did with one model."""
+
     verdict: Verdict
     status: Status
     """The verdict's, unless it was overruled."""
@@ -26,6 +28,8 @@ class Promotion:
 
 @dataclass(frozen=True, slots=True)
 class Submission:
+    """What registering a trained model did."""
+
     name: str
     version: int
     content_hash: str

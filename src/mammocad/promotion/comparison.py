@@ -17,6 +17,8 @@ from mammocad.scoring.bundle import CALIBRATION, LoggedModel
 
 @dataclass(frozen=True, slots=True)
 class Comparison:
+    """Two versions' outcomes on the same images."""
+
     challenger: LoggedModel
     baseline: LoggedModel
     new: PairedOutcomes

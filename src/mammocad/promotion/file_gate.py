@@ -18,6 +18,8 @@ SHAPE = "{model: {data set: {metric: number}}}"
 
 
 def read_metrics(path: Path) -> MetricsFile:
+    """The values of a metrics.json by model, data set and metric, with names in lower case."""
+
     def fields_of(pairs: list[tuple[str, object]]) -> dict[str, object]:
         """Names are matched whatever their case, so that a retyped one is still judged."""
         fields: dict[str, object] = {}

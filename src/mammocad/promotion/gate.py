@@ -30,6 +30,8 @@ from mammocad.scoring.bundle import SYNTHETIC_WARNING
 
 @dataclass(frozen=True, slots=True)
 class Gate:
+    """Judges registered versions against their champions."""
+
     store: Store
     data_folder: Path
     settings: GateSettings
@@ -134,6 +136,7 @@ def earlier_champions(registered: RegisteredModel) -> list[Version]:
 
 
 def challenger_of(registered: RegisteredModel, number: int | None) -> Version:
+    """The version with this number, or else the challenger. Raises `UserError` if there is none."""
     version = registered.aliased(CHALLENGER) if number is None else registered.versions.get(number)
     if version is None:
         wanted = CHALLENGER if number is None else f"version {number}"

@@ -10,6 +10,7 @@ from mammocad.registry.tracking import Metrics
 
 
 def describe_registered(registered: RegisteredModel) -> dict[str, Any]:
+    """The model's versions and history, as `mammocad versions --json` prints them."""
     versions = [_describe_version(registered, version) for version in registered.versions.values()]
     return {"model": registered.model, "versions": versions, "history": [asdict(event) for event in registered.history]}
 

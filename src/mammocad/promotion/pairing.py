@@ -17,6 +17,8 @@ from mammocad.scoring.training_patients import TrainingPatients
 
 @dataclass(frozen=True, slots=True)
 class PairedOutcomes:
+    """One version's outcomes: all that it was logged with, and those that pair with the other version's."""
+
     logged: list[Outcome]
     paired: list[Outcome]
     """On the shared images, with the newer labels."""

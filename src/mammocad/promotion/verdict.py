@@ -48,6 +48,8 @@ MetricPairs = Mapping[tuple[str, str], MetricPair]
 
 @dataclass(frozen=True, slots=True)
 class GateCheck:
+    """One row of the gate's table."""
+
     dataset: str
     metric: str
     values: MetricPair
@@ -63,6 +65,8 @@ class GateCheck:
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
+    """The gate's answer for one model."""
+
     model: str
     status: Status
     summary: str
@@ -73,6 +77,7 @@ class Verdict:
         return f"{self.status.label}: {self.summary}"
 
     def extended(self, checks: Sequence[GateCheck], notes: Sequence[str] = ()) -> "Verdict":
+        """With these checks and notes too, and the worst status of all."""
         status = worst([self.status, *(check.status for check in checks)])
         return replace(self, status=status, checks=(*self.checks, *checks), notes=(*self.notes, *notes))
 
@@ -119,6 +124,7 @@ def judge_first(model: str, number: int | None, own: Metrics, settings: GateSett
 
 
 def tolerance_checks(model: str, pairs: MetricPairs, settings: GateSettings) -> list[GateCheck]:
+    """A check for each metric that has a tolerance and that the baseline has."""
     tolerances = settings.tolerances_for(model)
     return [
         GateCheck(dataset, metric, pair, *_weighed(*_against_baseline(pair, tolerances[metric]), pair))
@@ -128,6 +134,7 @@ def tolerance_checks(model: str, pairs: MetricPairs, settings: GateSettings) -> 
 
 
 def floor_checks(model: str, own: Metrics, settings: GateSettings) -> list[GateCheck]:
+    """A check for each of the model's floors, on its own figures."""
     checks, figures = [], {dataset.lower(): values for dataset, values in own.items()}
     for dataset, limits in sorted(settings.floors_for(model).items()):
         values = figures.get(dataset)

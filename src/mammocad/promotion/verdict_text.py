@@ -7,11 +7,13 @@ from mammocad.promotion.verdict import COLUMNS, Verdict, rows_of, worst
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    """A line for each row, with its cells padded into columns."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in rows]
 
 
 def as_text(verdicts: Sequence[Verdict]) -> str:
+    """The checks as a table for the terminal, and then each model's verdict."""
     rows = rows_of(verdicts)
     lines = [*aligned([COLUMNS, *rows]), ""] if rows else []
     for verdict in verdicts:
@@ -20,6 +22,7 @@ def as_text(verdicts: Sequence[Verdict]) -> str:
 
 
 def as_markdown(verdicts: Sequence[Verdict]) -> str:
+    """As `as_text`, for a pull request."""
     lines = [f"### Gate: {worst(verdict.status for verdict in verdicts).label}", ""]
     if rows := rows_of(verdicts):
         rule = ("---",) * 3 + ("---:",) * 4 + ("---",)

@@ -21,6 +21,7 @@ def local_folder(source: str) -> Path | None:
 
 
 def holds_model(folder: Path | None) -> bool:
+    """Whether a logged model's files are there."""
     return folder is not None and (LoggedModel(folder).files / MANIFEST).is_file()
 
 

@@ -88,6 +88,7 @@ def add_history(store: Store, registered: RegisteredModel, *events: ChampionChan
 
 
 def set_verdict(store: Store, version: Version, verdict: str) -> None:
+    """Keep the gate's latest verdict as a tag of the version."""
     store.client.set_model_version_tag(registered_name(version.model), str(version.number), VERDICT_TAG, verdict)
 
 

@@ -12,6 +12,8 @@ Action = Literal["first", "promoted", "forced", "rolled back", "outside", "super
 
 @dataclass(frozen=True, slots=True)
 class Version:
+    """One version of a registered model."""
+
     model: str
     number: int
     run_id: str
@@ -51,6 +53,7 @@ class ChampionChange:
 
 
 def now() -> str:
+    """The time in UTC, as text that sorts."""
     return datetime.now(UTC).isoformat(timespec="microseconds")
 
 
@@ -65,6 +68,7 @@ class RegisteredModel:
     """By position, in order."""
 
     def aliased(self, alias: str) -> Version | None:
+        """The version that has this alias, if any."""
         return self.versions.get(self.aliases.get(alias, 0))
 
     @property

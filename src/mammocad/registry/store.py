@@ -23,11 +23,14 @@ CHAMPION, CHALLENGER = "champion", "challenger"
 
 
 def registered_name(model: str) -> str:
+    """The model's name in MLflow."""
     return f"mammocad-{model}"
 
 
 @dataclass(frozen=True)
 class Store:
+    """The MLflow store that a study uses. `open_store` makes one."""
+
     uri: str
     study: Path
     database: Path | None
@@ -98,6 +101,7 @@ class Store:
             yield client
 
     def require_writable(self) -> None:
+        """Raise `UserError` on read-only storage."""
         if not self.writable:
             raise UserError(f"{self.home} is read-only, and this command must write to its registry")
 

@@ -39,28 +39,34 @@ DESCRIPTION_TAG, COMMIT_TAG = "mlflow.note.content", "mlflow.source.git.commit"
 
 @dataclass(frozen=True, slots=True)
 class Run:
+    """An open MLflow run."""
+
     client: "MlflowClient"
     id: str
     artifact_uri: str
 
     def log_settings(self, settings: Mapping[str, JsonValue]) -> None:
+        """Log nested settings under dotted keys."""
         from mlflow.entities import Param
 
         self.client.log_batch(self.id, params=[Param(key, value) for key, value in _flattened(settings)])
 
     def log_datasets(self, datasets: Iterable[DatasetInfo], data_hash: str) -> None:
+        """Log the data sets as the run's inputs."""
         from mlflow.entities import Dataset, DatasetInput
 
         described = (Dataset(info.name, data_hash, "code", json.dumps({"tags": asdict(info)})) for info in datasets)
         self.client.log_inputs(self.id, [DatasetInput(dataset, []) for dataset in described])
 
     def log_points(self, points: Iterable[CurvePoint]) -> None:
+        """Log each point as a metric at its step."""
         from mlflow.entities import Metric
 
         now = int(time.time() * 1000)
         self.client.log_batch(self.id, metrics=[Metric(point.name, point.value, now, point.step) for point in points])
 
     def log_metrics(self, metrics: Metrics) -> None:
+        """Log each value as `DATA SET/METRIC`."""
         self.log_points(
             CurvePoint(f"{dataset}/{name}", 0, value)
             for dataset, values in metrics.items()

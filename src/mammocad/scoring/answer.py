@@ -10,6 +10,8 @@ from mammocad.scoring.bundle import Answer
 
 @dataclass(frozen=True, slots=True)
 class ScoredFinding(Finding):
+    """A finding as users get it, with its box and whether to show it."""
+
     marked: bool
     """Whether it is above the model's operating point."""
 

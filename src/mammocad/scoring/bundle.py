@@ -83,6 +83,8 @@ class Runtime(Protocol):
 
 @dataclass(frozen=True)
 class LoggedModel:
+    """A registered version's files on this machine."""
+
     folder: Path
     """Holds the MLmodel file."""
 

@@ -24,6 +24,7 @@ def logged_outcomes(model: LoggedModel) -> list[Outcome]:
 
 
 def training_patients_of(model: LoggedModel) -> TrainingPatients:
+    """Whom the model trained on, as it was logged."""
     return read_json(model.files / TRAINING_PATIENTS, TrainingPatients)
 
 

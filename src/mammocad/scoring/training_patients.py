@@ -24,6 +24,8 @@ CHANCE = 1e-6
 
 @dataclass(frozen=True, slots=True)
 class TrainingPatients:
+    """Recognises a model's training patients among other cases. It is logged with the model."""
+
     salt: str
     datasets: tuple[str, ...]
     patient_of_file: dict[str, str]

@@ -27,6 +27,8 @@ REFLECTION = frozenset({("globals",), ("eval",), ("exec",), ("sys", "modules")})
 
 @dataclass
 class Module:
+    """A parsed module, and which of its statements and imports have been reached so far."""
+
     name: str
     file: Path | None
     """None for a namespace package."""

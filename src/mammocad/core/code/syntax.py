@@ -17,6 +17,8 @@ FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 
 class Import(NamedTuple):
+    """One name that an import statement binds, and the dotted path that it stands for."""
+
     name: str
     """The name that it binds, or "*"."""
     target: Dotted
@@ -27,6 +29,8 @@ class Import(NamedTuple):
 
 @dataclass
 class Contents:
+    """A statement's meaning as text, and the names that it uses."""
+
     text: str = ""
     """The syntax tree without comments, docstrings, formatting or import order, alike on every version of Python."""
     names: set[Dotted] = field(default_factory=set)
@@ -37,6 +41,8 @@ class Contents:
 
 @dataclass(eq=False)
 class Statement:
+    """A top-level statement of a module in `package`."""
+
     node: ast.stmt
     package: str
     """Where its relative imports start."""
@@ -116,6 +122,8 @@ class Statement:
 
 @dataclass(frozen=True)
 class ParsedModule:
+    """A module's imports, and its other top-level statements."""
+
     imports: frozenset[Import]
     """Those at the top level."""
     statements: tuple[Statement, ...]
@@ -144,6 +152,7 @@ def is_import(node: ast.stmt) -> bool:
 
 
 def imports_of(node: ast.stmt, package: str) -> Iterator[Import]:
+    """The names that this statement binds, with relative imports resolved against `package`."""
     if isinstance(node, ast.Import):
         for alias in node.names:
             parts = tuple(alias.name.split("."))

@@ -17,4 +17,5 @@ def from_preset(**constraints: Any) -> Any:
 
 
 def is_advanced(field: FieldInfo) -> bool:
+    """Whether the setting is left out of a new params.yaml."""
     return field.json_schema_extra == {"advanced": True}

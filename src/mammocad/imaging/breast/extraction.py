@@ -48,6 +48,24 @@ class RoughMask:
 
 
 def extract_breast(pixels: Grey, spacing: Spacing, pixel_mm: float) -> tuple[NDArray[np.uint16], Frame]:
+    """Find the breast, turn its chest wall to the left, and crop and resample it.
+
+    Parameters
+    ----------
+    pixels : ndarray of uint8 or uint16, shape (rows, columns)
+        The whole file, dense tissue bright.
+    spacing : Spacing
+        Of `pixels`.
+    pixel_mm : float
+        The side of the result's square pixels.
+
+    Returns
+    -------
+    breast : ndarray of uint16, shape (height, width)
+        0 outside the breast, and 1 to 65535 inside.
+    frame : Frame
+        The way back to the file's pixels.
+    """
     rows, columns = pixels.shape
     frame = Frame(0, 0, 1, 1, columns, rows)
     rough = _rough_mask(pixels, spacing)

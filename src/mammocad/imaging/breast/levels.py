@@ -44,6 +44,8 @@ FOG_TEXTURE = 0.7
 
 @dataclass(frozen=True, slots=True)
 class Levels:
+    """The grey levels of an image's air and tissue, from which the mask's thresholds follow."""
+
     air: float
     tissue: float
     lowest: float
@@ -53,6 +55,7 @@ class Levels:
     """Up to this grey, only what lies near brighter tissue is breast."""
 
     def at(self, share: float) -> float:
+        """The grey level at this share of the step from air to tissue."""
         return max(self.lowest, self.air + share * (self.tissue - self.air))
 
     @property
@@ -60,6 +63,7 @@ class Levels:
         return min(self.at(SKIN), self.highest)
 
     def rescaled(self, offset: float, gain: float) -> "Levels":
+        """The levels of the image `gain * (pixels - offset)`."""
         return Levels(*(gain * (level - offset) for level in astuple(self)))
 
 
@@ -85,6 +89,7 @@ def widest_levels(small: Small, tissue: float) -> Levels:
 
 
 def neck_radius(cell_mm: float) -> float:
+    """Half of `NECK_MM`, in cells."""
     return NECK_MM / 2 / cell_mm
 
 
@@ -99,6 +104,7 @@ def clear_film(small: Small) -> Mask:
 
 
 def near_solid(small: Small, level: float, cell_mm: float) -> Mask:
+    """The cells within `RIM_MM` of the solid part that is brighter than `level`."""
     return distance_to(body(small > level, cell_mm)) * cell_mm <= RIM_MM
 
 

@@ -8,6 +8,7 @@ from mammocad.imaging.breast.thumbnail import Small
 
 
 def distance_to(mask: Mask) -> Small:
+    """Each cell's Euclidean distance to the mask, in cells."""
     return np.asarray(cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, 5), np.float32)
 
 
@@ -23,11 +24,13 @@ def interior(mask: Mask) -> Mask:
 
 
 def largest_part(mask: Mask) -> Mask:
+    """The mask's largest 4-connected part."""
     count, labels = cv2.connectedComponents(mask.view(np.uint8), connectivity=4)
     return mask if count < 3 else labels == 1 + np.bincount(labels[mask])[1:].argmax()
 
 
 def filled(mask: Mask) -> Mask:
+    """The mask without its holes."""
     contours, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     return cv2.drawContours(np.zeros(mask.shape, np.uint8), contours, -1, (1,), cv2.FILLED).view(np.bool_)
 

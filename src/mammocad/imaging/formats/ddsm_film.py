@@ -24,6 +24,7 @@ OPTICAL_DENSITY: dict[str, Callable[[NDArray[np.float64]], NDArray[np.float64]]]
 
 
 def film_hints(source: Source, hints: ReadHints) -> ReadHints:
+    """The hints as given if they name a digitiser, else those of the .ics file beside the film."""
     return hints_beside(source.origin) if hints.digitiser is None and isinstance(source.origin, Path) else hints
 
 
@@ -37,6 +38,7 @@ def film_header(source: Source, hints: ReadHints) -> Header:
 
 
 def decode_film(source: Source, header: Header, digitiser: str | None) -> Grey:
+    """A DDSM film's pixels, through its digitiser's calibration to optical density."""
     from mammocad.imaging.formats.ljpeg import decode_rows  # numba is slow to import
 
     if digitiser not in OPTICAL_DENSITY:

@@ -17,12 +17,15 @@ VIEW = re.compile(
 
 @dataclass(frozen=True, slots=True)
 class Ics:
+    """What a DDSM case's .ics file says of its films."""
+
     views: dict[str, ReadHints]
     """By name, such as LEFT_CC. The digitiser is DBA, HOWTEK-A, HOWTEK-D or LUMISYS."""
     density: str | None
 
 
 def parse_ics(text: str) -> Ics:
+    """Read the text of an .ics file. Raises `UserError` if it names none of DDSM's digitisers."""
     text = text.upper()
     digitiser = _field(text, "DIGITIZER", r"DBA|HOWTEK|LUMISYS")
     if digitiser is None:
@@ -39,6 +42,7 @@ def parse_ics(text: str) -> Ics:
 
 
 def read_ics(path: Path) -> Ics:
+    """As `parse_ics`, with the file's name in its errors."""
     with naming(str(path)):
         return parse_ics(path.read_text(encoding="latin-1"))
 

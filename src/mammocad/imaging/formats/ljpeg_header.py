@@ -12,6 +12,8 @@ DAMAGED = "has a damaged lossless JPEG header"
 
 @dataclass(frozen=True, slots=True)
 class Scan:
+    """The size, predictor and Huffman table of a lossless JPEG, and where its coded data starts."""
+
     rows: int
     columns: int
     precision: int
@@ -23,6 +25,7 @@ class Scan:
 
 
 def parse_scan(content: bytes | memoryview) -> Scan:
+    """Read the segments before the coded data (ITU-T T.81, annexes B and H)."""
     segments: dict[int, bytes] = {}
     position = 2
     try:

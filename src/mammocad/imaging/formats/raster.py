@@ -15,6 +15,7 @@ DAMAGED = "is damaged or cut short"
 
 
 def raster_header(source: Source) -> Header:
+    """The header of a PNG, TIFF, JPEG or PGM file, whose size is held to the limits."""
     with failing_as(DAMAGED), source.open() as file:
         try:
             image = Image.open(file, formats=("PNG", "TIFF", "JPEG", "PPM"))

@@ -26,6 +26,8 @@ IMAGE_ENDINGS = (".dcm", ".dicom", ".ljpeg", ".pgm", ".png", ".tif", ".tiff", ".
 
 @dataclass(frozen=True, slots=True)
 class Source:
+    """An image file, given as a path or as its bytes."""
+
     origin: Path | bytes
 
     @property
@@ -33,6 +35,7 @@ class Source:
         return str(self.origin) if isinstance(self.origin, Path) else "image"
 
     def open(self) -> BinaryIO:
+        """For reading, from the start."""
         return self.origin.open("rb") if isinstance(self.origin, Path) else io.BytesIO(self.origin)
 
     def content(self) -> memoryview:
@@ -43,6 +46,7 @@ class Source:
             return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
 
     def format(self) -> Format:
+        """Which decoder the file needs, going by its content."""
         if isinstance(self.origin, Path) and self.origin.is_symlink() and not self.origin.exists():
             raise UserError("is a broken link: what it points to does not exist")
         with self.open() as file:

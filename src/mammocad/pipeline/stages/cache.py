@@ -17,6 +17,7 @@ from mammocad.pipeline.study import Study
 
 
 def run(study: Study, name: str, progress: Progress) -> None:
+    """Build the cache of this name, if a listed model uses it."""
     params, samples = study.params, load_samples(study.prepared)
     cache, folder = params.caches[name], study.work / name
     folder.mkdir(parents=True, exist_ok=True)
@@ -30,6 +31,7 @@ def run(study: Study, name: str, progress: Progress) -> None:
 
 
 def has_current_cache(study: Study, model: str, samples: Sequence[Sample]) -> bool:
+    """Whether the model's cache was built from these samples with today's settings and code."""
     if not (cache := study.params.family(model).cache):
         return True
     path = study.cache_key_file(study.params.family_name(model))

@@ -53,6 +53,7 @@ def _templates(stage: str) -> list[Path]:
 
 
 def fingerprint(study: Study, stage: Stage) -> Fingerprint:
+    """By name, a hash of each thing beside its files that the stage's result depends on."""
     parts = {"code": stage_code(study, stage.name), "settings": digest(json.dumps(_settings(study.params, stage)))}
     if study.data.name in stage.deps:
         # A data set's header names its table of cases by their hash.
@@ -77,12 +78,14 @@ def _settings(params: Params, stage: Stage) -> list[Any]:
 
 
 def write_fingerprint(study: Study, stage: str, parts: Fingerprint) -> None:
+    """Write the file that DVC watches, unless it already says this."""
     if read_fingerprint(study, stage) != parts:
         with atomic(study.fingerprint_file(stage)) as partial:
             partial.write_text("".join(f"{part} {value}\n" for part, value in parts.items()))
 
 
 def read_fingerprint(study: Study, stage: str) -> Fingerprint:
+    """What `write_fingerprint` last wrote; empty if it never did."""
     path = study.fingerprint_file(stage)
     words = path.read_text().split() if path.exists() else []
     return dict(zip(words[::2], words[1::2], strict=False))

@@ -14,6 +14,7 @@ from mammocad.pipeline.study import Study
 
 
 def run(study: Study, progress: Progress) -> None:
+    """Prepare the images that are new, and write the index of all."""
     samples = prepare_samples(study_cases(study.data), study.data, study.prepared, study.params.prepare, progress)
     index = parallel_map(_with_sketch, samples, "Sketching images", progress, prefer="threads")
     write_records(study.prepared / INDEX, index, Sample)

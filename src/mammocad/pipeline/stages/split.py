@@ -12,6 +12,7 @@ from mammocad.pipeline.study import Study
 
 
 def run(study: Study) -> list[str]:
+    """Divide the patients, and stop a study from which no model can be trained."""
     datasets = identified(load_datasets(study.data))
     cases = [case for dataset in datasets for case in dataset.cases]
     folds = make_folds(cases, study.params.split)

@@ -15,6 +15,7 @@ STORAGE_VARIABLE = "MAMMOCAD_OPTUNA_STORAGE"
 
 
 def run(study: Study, model: str, progress: Progress) -> list[str]:
+    """Run the model's searches and store what they chose. Returns the lines to print."""
     study.require_listed(model)
     if not study.params.search(model).trials:
         write_json(study.tuning_file(model), TuningResult(), TuningResult)

@@ -17,6 +17,8 @@ MAX_IMAGES = 64
 
 
 class MammogramModel(PythonModel):
+    """What `mlflow models serve` and `mlflow.pyfunc.load_model` run."""
+
     def load_context(self, context: PythonModelContext) -> None:
         # MLflow also runs this script while saving, before the model's package can be imported.
         # Until the model is started, its modules come from its own folder, which must stay as it is.

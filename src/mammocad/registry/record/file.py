@@ -56,6 +56,8 @@ ENTRY = TypeAdapter(JournalEntry)
 
 @dataclass(frozen=True)
 class Journal:
+    """The lines of `registry/MODEL.jsonl`. Each method that adds to them returns a new journal."""
+
     model: str
     path: Path
     lines: tuple[bytes, ...]
@@ -177,5 +179,6 @@ class Journal:
         return Journal(self.model, self.path, (*self.lines, *added))
 
     def write(self) -> None:
+        """Replace the file, whole or not at all."""
         with atomic(self.path) as partial:
             partial.write_bytes(b"".join(line + b"\n" for line in self.lines))

@@ -89,6 +89,7 @@ def _placed(store: Store, journal: Journal, version: Version, known: Version | N
 
 
 def run_name(version: Version) -> str:
+    """What MLflow's interface calls the version's run."""
     return f"{version.model} v{version.number}, {version.tags['datasets']}"
 
 

@@ -21,6 +21,7 @@ END_OF_IMAGE = b"\xff\xd9"
 
 
 def decode_frame(dataset: Dataset, syntax: uid.UID) -> NDArray[Any]:
+    """The stored values of the one compressed frame. A frame that is cut short is an error."""
     frame = get_frame(dataset.PixelData, 0, number_of_frames=1)
     if END_OF_IMAGE not in frame.rstrip(b"\0")[-16:]:
         raise ValueError("The decoder would fill in the missing rows without a word.")

@@ -21,6 +21,7 @@ def code_strings(dataset: Dataset, keyword: str) -> list[str]:
 
 
 def code_string(dataset: Dataset, keyword: str) -> str:
+    """The element's values as one text; empty if it is absent."""
     return " ".join(code_strings(dataset, keyword)).strip()
 
 

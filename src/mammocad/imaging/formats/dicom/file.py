@@ -91,6 +91,7 @@ def class_name(sop_class: object) -> str:
 
 
 def check_class_is_image(name: str) -> None:
+    """Raise `NotAnImage` for the name of a SOP class that holds no image."""
     if name and "Image" not in name:
         raise NotAnImage(f"is a DICOM object of class {name}, not an image")
 

@@ -25,6 +25,12 @@ UNCOMPRESSED = (uid.ImplicitVRLittleEndian, uid.ExplicitVRLittleEndian)
 
 
 def decode_dicom(source: Source, dataset: Dataset, voi: VoiPolicy) -> Grey:
+    """The pixels, of shape (rows, columns), with dense tissue bright. `voi` says which VOI transforms apply.
+
+    References
+    ----------
+    DICOM PS3.3, sections C.11.1 (Modality LUT) and C.11.2 (VOI LUT).
+    """
     with failing_as(DAMAGED):
         syntax = uid.UID(str(dataset.file_meta.setdefault("TransferSyntaxUID", uid.ImplicitVRLittleEndian).value))
     name = syntax.name if syntax.keyword else "a private one"

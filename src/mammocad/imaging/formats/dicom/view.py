@@ -11,6 +11,8 @@ from mammocad.imaging.formats.dicom.elements import code_string, first_item
 
 @dataclass(frozen=True, slots=True)
 class Term:
+    """A view or a modifier, with the codes and the words by which headers give it."""
+
     codes: tuple[str, str]
     """SNOMED CT, then the retired SNOMED RT code."""
     words: str
