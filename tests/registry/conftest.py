@@ -1,16 +1,9 @@
 import shutil
-from types import SimpleNamespace
 
 import pytest
+from support.cascade import small_cascade
 from support.registry import SmallStudy
 
-from mammocad.core.records import Outcome
-from mammocad.core.settings.prepare import PrepareSettings
-from mammocad.datasets.phantoms.cohort import write_phantoms
-from mammocad.imaging.store import prepare_samples
-from mammocad.models.cascade.candidates.cache import build_candidates
-from mammocad.models.cascade.settings import CandidateSettings, CascadeSettings
-from mammocad.models.cascade.training import CascadeTrainer
 from mammocad.registry.store import open_store
 
 
@@ -26,20 +19,7 @@ def own_store():
 
 @pytest.fixture(scope="package")
 def trained(tmp_path_factory, own_store):
-    """A cascade that learnt from the first two of four phantom patients, and its predictions for all four."""
-    folder = tmp_path_factory.mktemp("trained")
-    dataset = write_phantoms(folder / "data", patients=4)
-    samples = prepare_samples(dataset.cases, folder / "data", folder / "prepared", PrepareSettings())
-    build_candidates(samples, CandidateSettings(), folder / "candidates")
-    trainer = CascadeTrainer(CandidateSettings(), CascadeSettings(), folder / "candidates")
-    model = trainer.fit(samples[:8], seed=0).model
-    model.save(folder / "weights")
-    return SimpleNamespace(
-        data=folder / "data",
-        weights=folder / "weights",
-        files=[dataset.root / sample.case.path for sample in samples],
-        outcomes=[Outcome(row.case, trainer.predict(model, row), row.acquisition.pixel_mm) for row in samples],
-    )
+    return small_cascade(tmp_path_factory.mktemp("trained"))
 
 
 @pytest.fixture(scope="package")
