@@ -11,8 +11,8 @@ from mammocad.experiments.card import Trial
 from mammocad.metrics.summary import summarise
 from mammocad.promotion import champions as promotion
 from mammocad.registry import registration
+from mammocad.registry.journal.file import Journal
 from mammocad.registry.locate import locate
-from mammocad.registry.record.file import Journal
 from mammocad.registry.store import open_store
 from mammocad.registry.tracking import MODELS, TUNING, git_commit, trial_logger
 from mammocad.scoring.bundle import FORMAT_VERSION, LoggedModel

@@ -13,8 +13,8 @@ from support import outcomes as made_up
 from support.registry import SmallStudy, cli, json_lines, nudged
 
 from mammocad.core.errors import UserError
+from mammocad.registry.journal.file import Journal
 from mammocad.registry.locate import locate
-from mammocad.registry.record.file import Journal
 from mammocad.registry.tables import JOURNAL_TAG
 
 GOOD = made_up.study(30, skill=3)

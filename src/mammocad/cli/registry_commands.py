@@ -91,7 +91,7 @@ def versions(
 ) -> None:
     """List each version's commit, data hash, settings and verdict, and the history of champions."""
     from mammocad.promotion.listing import describe_registered, versions_text
-    from mammocad.registry.record.synchronising import current_registry
+    from mammocad.registry.journal.synchronising import current_registry
     from mammocad.registry.store import open_store
 
     described = [describe_registered(registered) for registered in current_registry(open_store(study_root()), model)]

@@ -13,7 +13,7 @@ from mammocad.cli.stage_commands import current_study
 def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new folder, or an existing study.")]) -> None:
     """Make a study, or update an existing one's stages and keep its settings."""
     from mammocad.pipeline.scaffold import init_study
-    from mammocad.registry.record.synchronising import restore_registry
+    from mammocad.registry.journal.synchronising import restore_registry
 
     study = init_study(folder)
     restore_registry(study.root)

@@ -7,8 +7,8 @@ from mammocad.core.errors import UserError
 from mammocad.core.settings.gate import GateSettings
 from mammocad.promotion.gate import Gate, challenger_of, is_first
 from mammocad.promotion.verdict import Status, Verdict, judge_first
+from mammocad.registry.journal.synchronising import changing_registry, read_registry
 from mammocad.registry.model_registry import read_registered, set_champion, set_verdict
-from mammocad.registry.record.synchronising import changing_registry, read_registry
 from mammocad.registry.registered_model import CONTENT_TAG, ChampionChange, RegisteredModel, Version, now
 from mammocad.registry.registration import TrainedModel, register
 from mammocad.registry.store import CHALLENGER, CHAMPION, Store, open_store, registered_name

@@ -20,9 +20,9 @@ from mammocad.promotion.verdict import (
     tolerance_checks,
     worst,
 )
+from mammocad.registry.journal.synchronising import changing_registry, read_registry
 from mammocad.registry.locate import locate
 from mammocad.registry.model_registry import set_verdict
-from mammocad.registry.record.synchronising import changing_registry, read_registry
 from mammocad.registry.registered_model import RegisteredModel, Version
 from mammocad.registry.store import CHALLENGER, CHAMPION, Store
 from mammocad.scoring.bundle import SYNTHETIC_WARNING

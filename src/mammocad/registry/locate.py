@@ -9,8 +9,8 @@ from mammocad.core.errors import UserError
 from mammocad.core.model import MODEL_NAME
 from mammocad.models.table import BUILT_IN
 from mammocad.registry.downloads import fetch, holds_model, local_folder
+from mammocad.registry.journal.file import Journal
 from mammocad.registry.names import model_names
-from mammocad.registry.record.file import Journal
 from mammocad.registry.store import CHALLENGER, CHAMPION, Store, registered_name
 from mammocad.registry.tables import find_version, journal_hashes
 from mammocad.scoring.bundle import LoggedModel
@@ -77,7 +77,7 @@ def _in_study(store: Store, database: Path, model: str, alias: str | None, numbe
     name, journal = registered_name(model), Journal.read(store.study, model)
     agreed = journal_hashes(database).get(name, "absent")
     if store.writable and (agreed is None or (journal.lines and agreed != journal.hash)):
-        from mammocad.registry.record.synchronising import synchronise
+        from mammocad.registry.journal.synchronising import synchronise
 
         with suppress(UserError, OSError):  # Scoring needs no write, and the next registry command reports the fault.
             synchronise(store, model)

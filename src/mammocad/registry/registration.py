@@ -13,6 +13,9 @@ from mammocad.core.storage import read_json, write_json
 from mammocad.experiments.card import CARD, ModelCard
 from mammocad.metrics.calibration import Calibration
 from mammocad.registry.downloads import fetch, holds_model, local_folder
+from mammocad.registry.journal.file import Journal
+from mammocad.registry.journal.restoring import replace_metrics, run_name
+from mammocad.registry.journal.sharing import copy_model
 from mammocad.registry.model_registry import (
     CURVES_PREFIX,
     DISCLAIMER,
@@ -21,9 +24,6 @@ from mammocad.registry.model_registry import (
     read_registered,
 )
 from mammocad.registry.packaging.saving import describe, save_pyfunc
-from mammocad.registry.record.file import Journal
-from mammocad.registry.record.restoring import replace_metrics, run_name
-from mammocad.registry.record.sharing import copy_model
 from mammocad.registry.registered_model import CONTENT_TAG, VERDICT_TAG, Version
 from mammocad.registry.store import CHALLENGER, Store, registered_name
 from mammocad.registry.tracking import COMMIT_TAG, DESCRIPTION_TAG, MODELS, Metrics, Run, git_commit, logged_run

@@ -7,8 +7,8 @@ from dataclasses import replace
 from mammocad.core.errors import UserError
 from mammocad.core.storage import atomic
 from mammocad.registry.downloads import holds_model, local_folder
+from mammocad.registry.journal.file import Journal
 from mammocad.registry.model_registry import DISCLAIMER, add_history, create_registered, headline_list
-from mammocad.registry.record.file import Journal
 from mammocad.registry.registered_model import ID_TAG, RegisteredModel, Version
 from mammocad.registry.store import CHAMPION, Store, registered_name
 from mammocad.registry.tracking import COMMIT_TAG, MODELS, Metrics, Run, logged_run

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from mammocad.core.errors import UserError
-from mammocad.registry.record.file import Journal
+from mammocad.registry.journal.file import Journal
 from mammocad.registry.registered_model import ChampionChange, RegisteredModel, Version, now
 
 

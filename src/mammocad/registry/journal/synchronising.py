@@ -13,11 +13,11 @@ from pathlib import Path
 from mammocad.core.errors import UserError
 from mammocad.models.table import is_family
 from mammocad.registry.downloads import fetch, holds_model, local_folder
+from mammocad.registry.journal.file import Journal
+from mammocad.registry.journal.restoring import restore
+from mammocad.registry.journal.sharing import copy_model, is_versioned, last_apply, pointer_of, share
 from mammocad.registry.model_registry import add_history, read_registered
 from mammocad.registry.names import model_names
-from mammocad.registry.record.file import Journal
-from mammocad.registry.record.restoring import restore
-from mammocad.registry.record.sharing import copy_model, is_versioned, last_apply, pointer_of, share
 from mammocad.registry.registered_model import CONTENT_TAG, RegisteredModel
 from mammocad.registry.store import Store, open_store, registered_name
 from mammocad.registry.tables import JOURNAL_TAG, journal_hashes
