@@ -97,7 +97,7 @@ stages:
   report:
     desc: Write the page that compares the models.
     cmd: ${mammocad} stage report
-    deps: [work/code/report.txt, models, work/prepared, reports/metrics.json]
+    deps: [work/code/report.txt, data, models, work/prepared, reports/metrics.json]
     params: [models, evaluate]
     outs: [reports/report.html, reports/figures/mammocad]
 

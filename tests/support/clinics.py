@@ -1,13 +1,11 @@
 """Small batches of made-up women, as clinics export them."""
 
 import zlib
-from dataclasses import replace
 from functools import cache
 
+import pyarrow.parquet as pq
 from support.layouts import eight_bits, save_dicom, save_picture, save_table
 
-from mammocad.core.records import Case
-from mammocad.core.tables import read_records, write_records
 from mammocad.datasets.phantoms.cohort import phantom_patient
 
 views_of = cache(lambda woman, seed: list(phantom_patient(woman, seed, 0.6)))
@@ -39,6 +37,6 @@ def batch(folder, women=range(4), *, seed=0, view="CC", ending="dcm", patient="{
 def as_first_stored(folder):
     """Take from a stored set what the first sets of format 1 did not have."""
     (table,) = folder.glob("cases-*.parquet")
-    cases = [replace(case, header=None, hidden=(), links=(), inherited=False) for case in read_records(table, Case)]
-    write_records(table, cases, Case)
+    later = ["header", "hidden", "links", "inherited", "attributes", "header_attributes"]
+    pq.write_table(pq.read_table(table).drop_columns(later), table)
     (folder / "looks.parquet").unlink()

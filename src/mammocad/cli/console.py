@@ -2,10 +2,14 @@
 
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from mammocad.core.progress import Progress
+
+if TYPE_CHECKING:
+    from mammocad.datasets.dataset import Problem
 
 SECONDS_BETWEEN_LOG_LINES = 15
 
@@ -16,6 +20,13 @@ def say(text: str) -> None:
 
 def warn(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
+
+
+def report_problems(problems: "Iterable[Problem]") -> None:
+    from mammocad.datasets.dataset import abridged
+
+    for problem in abridged(problems):
+        warn(f"{'Left out' if problem.left_out else 'Warning'}: {problem}")
 
 
 @contextmanager

@@ -12,6 +12,7 @@ import typer
 from mammocad.cli import (
     ablate_command,
     benchmark_command,
+    label_commands,
     registry_commands,
     score_command,
     stage_commands,
@@ -29,9 +30,11 @@ app = typer.Typer(
 for command in (
     study_commands.init,
     study_commands.demo,
-    study_commands.inspect,
+    label_commands.inspect,
+    label_commands.manifest,
     study_commands.import_,
-    study_commands.preview,
+    study_commands.exclude,
+    label_commands.preview,
     stage_commands.tune,
     stage_commands.train,
     stage_commands.evaluate,

@@ -1,12 +1,11 @@
 """The commands that make a study and fill it with data."""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from mammocad.cli.console import progress_bar, say, warn
+from mammocad.cli.console import progress_bar, report_problems, say
 from mammocad.cli.stage_commands import current_study
 
 
@@ -34,20 +33,6 @@ def demo(
     say(f"Wrote {len(dataset.cases)} synthetic images to {dataset.root}")
 
 
-def inspect(
-    path: Annotated[Path, typer.Argument(help="A data set as downloaded, or a manifest.")],
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
-) -> None:
-    """Say what a folder holds and what is wrong with it. Exit 1 if it, or any image in it, cannot be read."""
-    from mammocad.datasets.importing.inspection import inspect_folder
-
-    with progress_bar() as progress:
-        inspection = inspect_folder(path, progress)
-    say(json.dumps(inspection.as_json()) if as_json else str(inspection))
-    if inspection.images_left_out:
-        raise typer.Exit(1)
-
-
 def import_(
     path: Annotated[Path, typer.Argument(help="A data set as downloaded, or a manifest. It is never changed.")],
     name: Annotated[str | None, typer.Option(help="Its name in the study; by default its layout's.")] = None,
@@ -56,6 +41,9 @@ def import_(
         bool, typer.Option("--join-duplicates", help="Treat patients who share a picture as one.")
     ] = False,
     replace: Annotated[bool, typer.Option("--replace", help="Drop the set's images that PATH does not list.")] = False,
+    exclude: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A table of images to leave out, now and in later imports.")
+    ] = None,
 ) -> None:
     """Add images to a data set in data/, under DVC. Phantoms leave when real data arrives."""
     from mammocad.datasets.importing.adding import import_dataset
@@ -70,22 +58,28 @@ def import_(
             skip_unreadable=skip_unreadable,
             join_duplicates=join_duplicates,
             replace_set=replace,
+            exclude=exclude,
             progress=progress,
         )
-    for problem in result.inspection.problems:
-        warn(f"{'Left out' if problem.left_out else 'Warning'}: {problem}")
+    report_problems(result.inspection.problems)
     say(str(result))
 
 
-def preview(
-    file: Annotated[Path, typer.Argument(help="A mammogram.")],
-    out: Annotated[Path, typer.Option(metavar="PNG", help="The picture to write.")],
-    pixel_mm: Annotated[float | None, typer.Option(help="The file's pixel size, in place of its own.")] = None,
+def exclude(
+    file: Annotated[Path | None, typer.Argument(help="A table with a path column, as a review page saves it.")] = None,
+    undo: Annotated[bool, typer.Option("--undo", help="Bring FILE's images back, or all without FILE.")] = False,
 ) -> None:
-    """Write the picture that the models see, with the breast's outline."""
-    from mammocad.imaging.preview import write_preview
-    from mammocad.pipeline.study import current_params
+    """Leave images out of the study's data sets, or bring them back. Their source is not needed."""
+    from mammocad.datasets.importing.excluding import exclude_images
+    from mammocad.pipeline.scaffold import changing_data
 
-    acquisition = write_preview(file, out, current_params().prepare, pixel_mm).acquisition
-    side, view = acquisition.laterality or "unknown", acquisition.view or "unknown"
-    say(f"{out}: side {side}, view {view}, {acquisition.pixel_mm:g} mm a pixel ({acquisition.pixel_mm_source})")
+    if not (file or undo):
+        raise typer.BadParameter("give the list of images to leave out, or --undo")
+    study = current_study()
+    with changing_data(study), progress_bar() as progress:
+        results = exclude_images(file, study.data, undo=undo, progress=progress)
+    for result in results:
+        report_problems(result.inspection.problems)
+        say(str(result))
+    if not results:
+        say("No image was excluded.")

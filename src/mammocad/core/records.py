@@ -8,6 +8,8 @@ Polygon = tuple[Point, ...]
 Box = tuple[float, float, float, float]
 Side = Literal["L", "R"]
 PatientKey = tuple[str, str]
+Attributes = tuple[tuple[str, str], ...]
+"""Names and values, such as ("age", "61"), in the order of the names."""
 FindingKind = Literal["mass", "calcification"]
 LesionKind = Literal["mass", "calcification", "asymmetry", "distortion", "other"]
 FINDING_KINDS: tuple[FindingKind, ...] = ("mass", "calcification")
@@ -91,6 +93,11 @@ class Case:
     """For each field that holds a pseudonym, its name and a hash of the id that it stands for."""
     links: tuple[str, ...] = ()
     """Clues to other files of hers: copies under another id, and files that have left the set."""
+    # Hashes of training data are made from a case's repr. No model learns from attributes, so they stay out of it.
+    attributes: Attributes = field(default=(), repr=False)
+    """From its table's further columns. Only `metrics.factors` makes them fit to be shown."""
+    header_attributes: Attributes | None = field(default=None, repr=False)
+    """From its DICOM header; None until the file has been read."""
     # The rest is never stored with a data set. `datasets.patients.identity` works it out from all the sets of a study.
     clues: tuple[str, ...] = ()
     woman: PatientKey | None = None
@@ -119,6 +126,11 @@ class Case:
     def breast_key(self) -> tuple[str, str, str, str]:
         """An image of unknown side is a breast of its own."""
         return *self.exam_key, self.laterality or self.image
+
+    @property
+    def all_attributes(self) -> dict[str, str]:
+        """The header's and the table's, which prevail."""
+        return dict((*(self.header_attributes or ()), *self.attributes))
 
     def is_marked(self, kind: LesionKind) -> bool:
         """Whether every lesion of this kind is located. Only then does the image count in FROC or give negatives."""

@@ -1,20 +1,25 @@
 """What reading a folder gives, whatever its layout."""
 
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar, get_args
 
 from mammocad.core.errors import UserError
+from mammocad.core.grouping import grouped
 from mammocad.core.parallel import parallel_map
 from mammocad.core.progress import Progress
 from mammocad.core.records import Case, DatasetInfo, LesionKind
 
 T = TypeVar("T")
 
+MANIFEST = "manifest"
+"""The layout of a user's own table, and such a set's default name."""
 EVERY_KIND: tuple[LesionKind, ...] = tuple(sorted(get_args(LesionKind)))
 """What is unlocated in a view that is positive only by another. No table says this, so it can be taken back."""
+MOST_ALIKE, SHOWN_OF_MANY = 20, 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +40,42 @@ class Problem:
         return f"{self.file}: {self.cause}"
 
 
+def abridged(problems: Iterable[Problem]) -> list[Problem]:
+    """For printing: where many have much the same cause, the first few and a count of the rest."""
+    shown = []
+    for alike in grouped(
+        problems, lambda problem: (problem.left_out, re.sub(r"\S*[\d/]\S*", "", problem.cause))
+    ).values():
+        if len(alike) > MOST_ALIKE:
+            rest = replace(alike[0], file=f"{len(alike) - SHOWN_OF_MANY} more", cause="likewise")
+            alike = [*alike[:SHOWN_OF_MANY], rest]
+        shown += alike
+    return shown
+
+
+def listed_error(heading: str, problems: Iterable[Problem]) -> UserError:
+    """An error with a line for each problem under its heading, `abridged`."""
+    return UserError("\n  ".join([heading, *map(str, abridged(problems))]))
+
+
+class NoLabels(UserError):
+    """A folder has no table that says what its images show. It can still be described, and a manifest drafted."""
+
+
+@dataclass(frozen=True, slots=True)
+class Exclusion:
+    """An image that a user has left out of a set. Its name and its patient are hashes, as `id_clue` makes them."""
+
+    image: str
+    patient: str = ""
+    content: str = ""
+    """SHA-256 of the file, where it is known."""
+    by_table: bool = False
+    """Whether a manifest's own column says so. Then it ends once a manifest lists the image again."""
+    case: Case | None = None
+    """As it was stored, if it ever was. The set keeps its file."""
+
+
 @dataclass(frozen=True, slots=True)
 class Dataset:
     """A set's images with their truth, and what is wrong with it."""
@@ -44,6 +85,13 @@ class Dataset:
     root: Path
     """A case's file is `root / case.path`."""
     problems: tuple[Problem, ...] = ()
+    exclusions: tuple[Exclusion, ...] = ()
+    """None of these is among the `cases`."""
+
+    @property
+    def set_aside(self) -> list[Case]:
+        """The excluded images whose files a stored set keeps."""
+        return [exclusion.case for exclusion in self.exclusions if exclusion.case]
 
 
 @dataclass(slots=True)
@@ -53,6 +101,7 @@ class Collector:
     progress: Progress
     cases: list[Case] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
+    exclusions: list[Exclusion] = field(default_factory=list)
 
     def warn(self, file: str, cause: str) -> None:
         """Note a problem that costs no image."""

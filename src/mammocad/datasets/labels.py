@@ -1,6 +1,6 @@
 """A breast's label, and which of its views have it from another, so that a correction can take it back."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from mammocad.core.records import Case
@@ -29,6 +29,21 @@ def relabelled(cases: Sequence[Case]) -> list[Case]:
     own = list(map(with_own_label, cases))
     spread = zip(own, labelled_by_breast(own), strict=True)
     return [replace(case, inherited=case.malignant > alone.malignant) for alone, case in spread]
+
+
+def without_views(cases: Sequence[Case], removed: Collection[Case], problems: Sequence[Problem]) -> list[Case]:
+    """The other `cases` of a reader, less any label that they had from the `removed`. `problems` are its warnings."""
+    inherited = {problem.file for problem in problems if problem.cause == INHERITED}
+    kept = [case for case in cases if case not in removed] if removed else list(cases)
+    positive, before = (
+        {case.breast_key for case in group if case.malignant and case.path not in inherited}
+        for group in (kept, removed)
+    )
+    cleared = before - positive
+    return [
+        with_own_label(replace(case, inherited=True)) if case.breast_key in cleared and case.malignant else case
+        for case in kept
+    ]
 
 
 def labelled_after_reading(cases: Sequence[Case], problems: Sequence[Problem], given: Sequence[Case]) -> list[Case]:

@@ -2,6 +2,7 @@
 
     data/NAME/dataset.json          format version, description, problems, and the name of the table
     data/NAME/cases-HASH.parquet    a row for each image
+    data/NAME/excluded-HASH.parquet the images that a user has left out, if there are any
     data/NAME/looks.parquet         what decoding each image showed, for later imports
     data/NAME/images/SHA256.dcm     the source's files, byte for byte
 
@@ -19,7 +20,7 @@ from mammocad.core.errors import UserError
 from mammocad.core.records import Case, DatasetInfo
 from mammocad.core.storage import digest, read_json, write_json
 from mammocad.core.tables import read_records, write_records
-from mammocad.datasets.dataset import Dataset, Problem
+from mammocad.datasets.dataset import Dataset, Exclusion, Problem
 
 FORMAT_VERSION = 1
 HEADER = "dataset.json"
@@ -37,6 +38,7 @@ class _Header(_Version):
     info: DatasetInfo
     table: str
     problems: tuple[Problem, ...]
+    exclusions: str = ""
 
 
 def check_name(name: str) -> None:
@@ -70,12 +72,14 @@ def load_dataset(folder: Path, name: str | None = None) -> Dataset:
             raise UserError(f"{folder}: stored in format {version}, not {FORMAT_VERSION}; upgrade mammocad")
         header = read_json(folder / HEADER, _Header)
         cases = read_records(folder / header.table, Case)
+        exclusions = read_records(folder / header.exclusions, Exclusion) if header.exclusions else []
     except (OSError, ValueError) as error:
         raise UserError(f"{folder}: damaged; restore it with `dvc checkout`, or delete it and import again") from error
     info = replace(header.info, name=name or header.info.name)
     if info != header.info:
         cases = [replace(case, dataset=info.name) for case in cases]
-    return Dataset(info, tuple(cases), folder, header.problems)
+        exclusions = [replace(each, case=each.case and replace(each.case, dataset=info.name)) for each in exclusions]
+    return Dataset(info, tuple(cases), folder, header.problems, tuple(exclusions))
 
 
 @contextmanager
@@ -95,19 +99,28 @@ def staging(folder: Path) -> Iterator[Path]:
 def commit(dataset: Dataset, stage: Path) -> None:
     """Make `dataset.root` hold this set. Each of its images is either staged or already there."""
     folder = dataset.root
-    table = f"cases-{digest(*map(repr, dataset.cases))[:12]}.parquet"
+    table = f"cases-{digest(*map(_described, dataset.cases))[:12]}.parquet"
     write_records(stage / table, dataset.cases, Case)
-    write_json(stage / HEADER, _Header(FORMAT_VERSION, dataset.info, table, dataset.problems), _Header)
+    excluded = ""
+    if dataset.exclusions:
+        excluded = f"excluded-{digest(repr(dataset.exclusions), *map(_described, dataset.set_aside))[:12]}.parquet"
+        write_records(stage / excluded, dataset.exclusions, Exclusion)
+    write_json(stage / HEADER, _Header(FORMAT_VERSION, dataset.info, table, dataset.problems, excluded), _Header)
     if folder.exists():
         (folder / IMAGES).mkdir(exist_ok=True)
         for file in sorted((path for path in stage.rglob("*") if path.is_file()), key=lambda path: path.name == HEADER):
             file.replace(folder / file.relative_to(stage))
     else:
         stage.rename(folder)
-    needed = {table, *(case.path for case in dataset.cases)}
-    for file in (*folder.glob("cases-*.parquet"), *(folder / IMAGES).iterdir()):
+    needed = {table, excluded, *(case.path for case in (*dataset.cases, *dataset.set_aside))}
+    for file in (*folder.glob("cases-*.parquet"), *folder.glob("excluded-*.parquet"), *(folder / IMAGES).iterdir()):
         if file.relative_to(folder).as_posix() not in needed:
             file.unlink()
+
+
+def _described(case: Case) -> str:
+    """All that is stored of a case. Its repr lacks the attributes."""
+    return f"{case!r}{case.attributes or ''}{case.header_attributes or ''}"
 
 
 def remove(folder: Path) -> None:

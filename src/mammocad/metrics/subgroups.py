@@ -1,4 +1,4 @@
-"""Results by density, view and mass size."""
+"""Results by density, view, attributes such as age and site, and mass size."""
 
 from bisect import bisect_right
 from collections.abc import Callable
@@ -9,16 +9,12 @@ from mammocad.core.records import Outcome
 from mammocad.core.settings.evaluate import EvaluateSettings
 from mammocad.metrics.bootstrap import Statistic
 from mammocad.metrics.cohort import Cohort
+from mammocad.metrics.factors import Factor, factors_of
 from mammocad.metrics.matching import Target
 from mammocad.metrics.summary import Estimate, Rates
 
 SIZE_EDGES_MM = (10, 20, 30)
 SIZES = ("under 10 mm", "10 to 20 mm", "20 to 30 mm", "30 mm and more")
-UNKNOWN = "not given"
-IMAGE_FACTORS: dict[str, Callable[[Outcome], str]] = {
-    "Density": lambda outcome: outcome.case.density or UNKNOWN,
-    "View": lambda outcome: outcome.case.view or UNKNOWN,
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,24 +30,24 @@ class Subgroup:
 
 
 def subgroups_of(cohort: Cohort, settings: EvaluateSettings) -> list[Subgroup]:
-    """A factor that no image has is left out, and so is a size that no mass has."""
-    subgroups = []
-    for factor, level_of in IMAGE_FACTORS.items():
-        levels = {level_of(outcome) for outcome in cohort.outcomes}
-        if levels != {UNKNOWN}:
-            subgroups += [_of_images(cohort, factor, level, settings) for level in sorted(levels)]
+    """One for each level of each of the cohort's `factors_of`, then for each size that a mass has."""
+    subgroups = [
+        _of_images(cohort, name, factor, level, settings)
+        for name, factor in factors_of([outcome.case for outcome in cohort.outcomes]).items()
+        for level in factor.levels
+    ]
     sizes = (_of_size(cohort, size, settings) for size in SIZES)
     return subgroups + [subgroup for subgroup in sizes if subgroup.masses]
 
 
-def _of_images(cohort: Cohort, factor: str, level: str, settings: EvaluateSettings) -> Subgroup:
+def _of_images(cohort: Cohort, name: str, factor: Factor, level: str, settings: EvaluateSettings) -> Subgroup:
     def counts(outcome: Outcome) -> bool:
-        return IMAGE_FACTORS[factor](outcome) == level
+        return factor.level_of(outcome.case) == level
 
     roc = cohort.image_roc(counts)
     auc = _estimate(roc.auc, cohort, settings) if roc.exists else None
     masses, tpr = _found(cohort, lambda outcome, _: counts(outcome), settings)
-    return Subgroup(factor, level, len(roc.targets) + len(roc.units), masses, auc, tpr)
+    return Subgroup(name, level, len(roc.targets) + len(roc.units), masses, auc, tpr)
 
 
 def _of_size(cohort: Cohort, size: str, settings: EvaluateSettings) -> Subgroup:

@@ -83,7 +83,7 @@ def protect_data_files(study: Study) -> None:
     foreign = []
     for dataset in load_datasets(study.data):
         folder = dataset.root.relative_to(study.root).as_posix()
-        own = {HEADER, *(case.path for case in dataset.cases)}
+        own = {HEADER, *(case.path for case in (*dataset.cases, *dataset.set_aside))}
         for path in listing(study, [folder if dataset.info.synthetic else f"{folder}/{IMAGES}"]):
             name = path.removeprefix(f"{folder}/")
             # A killed import leaves tables, and images named by their hash.

@@ -71,6 +71,8 @@ class TrainingPatients:
             header=None,
             hidden=(),
             links=(),
+            attributes=(),
+            header_attributes=None,
             clues=(),
             woman=case.woman and (case.woman[0], patient),
             namesake=None,

@@ -1,17 +1,18 @@
 """A source folder into a study's data folder: whole or not at all, and never changing the source."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Literal
 
 from mammocad.core.errors import UserError
 from mammocad.core.progress import Progress, silent
 from mammocad.core.records import PHANTOM_DATASET, Case
 from mammocad.core.tables import write_records
 from mammocad.datasets import store
-from mammocad.datasets.dataset import Dataset, Problem
+from mammocad.datasets.dataset import MANIFEST, Dataset, Problem, listed_error
 from mammocad.datasets.importing.dataset_checks import check_dataset, editions_of, linked, spans_patients
+from mammocad.datasets.importing.exclusion_lists import read_requests, requests_for
+from mammocad.datasets.importing.exclusions import Selection, apply_requests, rejoined, with_exclusions
 from mammocad.datasets.importing.image_checks import (
     SUMMARIES_FILE,
     ImageSummary,
@@ -22,38 +23,14 @@ from mammocad.datasets.importing.image_checks import (
     summaries_of,
     summary_key,
 )
-from mammocad.datasets.importing.inspection import Inspection
-from mammocad.datasets.importing.merging import Changes, clashes, completed, counterparts, merged
+from mammocad.datasets.importing.merging import clashes, completed, counterparts, merged
 from mammocad.datasets.importing.privacy import pseudonymised
-from mammocad.datasets.layouts import manifest, read_dataset
+from mammocad.datasets.importing.result import ImportResult
+from mammocad.datasets.layouts import read_dataset
 from mammocad.datasets.patients.clues import EDITION_OF_LAYOUT
 from mammocad.datasets.patients.identity import identified, sharing, with_headers, with_women
 
-Status = Literal["added", "updated", "unchanged"]
-
 JOIN_ADVICE = "one picture is under two patients; mend the table, or treat those patients as one with --join-duplicates"
-
-
-@dataclass(frozen=True, slots=True)
-class ImportResult:
-    """The set as it is stored now, and what the import changed."""
-
-    dataset: Dataset
-    status: Status
-    inspection: Inspection
-    """It counts the whole stored set. Its problems are this import's, and name the source's files."""
-    phantoms_removed: bool
-    changes: Changes
-
-    def __str__(self) -> str:
-        counts = self.inspection
-        return (
-            f"{self.dataset.info.name} {self.status}: {counts.images} images of {counts.patients} patients, "
-            f"{counts.lesions} lesions"
-            + (f"; {counts.images_left_out} unreadable left out" if counts.images_left_out else "")
-            + ("; the phantoms were removed" if self.phantoms_removed else "")
-            + (f"\nImages: {self.changes}" if self.status == "updated" else "")
-        )
 
 
 def import_dataset(
@@ -64,12 +41,27 @@ def import_dataset(
     skip_unreadable: bool = False,
     join_duplicates: bool = False,
     replace_set: bool = False,
+    exclude: Path | None = None,
     progress: Progress = silent,
 ) -> ImportResult:
     """Add the source's images to the set of this name, and take over what it says of those already there.
 
-    `join_duplicates` treats patients who share a picture as one, where the import would otherwise stop.
-    `replace_set` drops the stored images that the source does not list.
+    Parameters
+    ----------
+    source : Path
+        A folder of a known layout, or a manifest.
+    data_folder : Path
+        The study's.
+    name : str, optional
+        By default the layout's.
+    skip_unreadable : bool
+        Leave out the images that cannot be read, where the import would otherwise stop.
+    join_duplicates : bool
+        Treat patients who share a picture as one, where the import would otherwise stop.
+    replace_set : bool
+        Drop the stored images that the source does not list.
+    exclude : Path, optional
+        A list of images to leave out, now and in later imports.
     """
     if data_folder.resolve() in source.resolve().parents:
         raise UserError(f"{source}: lies inside the study's data folder; move it elsewhere and import it from there")
@@ -79,20 +71,22 @@ def import_dataset(
     previous = next((dataset for dataset in present if dataset.root == folder), None)
     others = [dataset for dataset in present if dataset is not previous and not dataset.info.synthetic]
     _check_belongs(given, others, None if replace_set else previous)
-    others, old = with_women(others), with_headers(previous or Dataset(given.info, (), folder))
+    before = with_headers(previous or Dataset(given.info, (), folder))
+    others, old = with_women(others), with_headers(rejoined(before))
+    selection = _selected(old, given, exclude, [other.info.name for other in others])
 
     with store.staging(folder) as stage:
-        found = check_dataset(given, progress, stage=stage, stored=folder)
+        found = check_dataset(selection.to_import(), progress, stage=stage, stored=folder)
         _check_readable(found.dataset, skip_unreadable, given.problems if store.is_stored(source) else ())
         _check_editions(found.dataset, others)
         if found.patient_conflicts and not join_duplicates:
-            raise _listed(f"{given.root}: nothing was imported, as {JOIN_ADVICE}:", found.patient_conflicts)
+            raise listed_error(f"{given.root}: nothing was imported, as {JOIN_ADVICE}:", found.patient_conflicts)
         stored = [case for each in (*others, old) for case in each.cases]
         new = replace(found.dataset, cases=tuple(pseudonymised(found.dataset.cases, found.revealing, stored)))
         summaries = {summary.key: summary for summary in stored_summaries(folder)} | dict(found.summaries)
         for other in others:
             summaries |= summaries_of(other, progress)
-        _check_is_new(new, others, summaries)
+        check_is_new(new, others, summaries)
 
         matches = counterparts(new.cases, old.cases)
         if not replace_set:
@@ -110,7 +104,7 @@ def import_dataset(
             rest = tuple(case for case in rest if case.image not in replaced)
         listed = [replace(case, path=stored_path(case)) for case in new.cases]
         cases = merged(listed, matches, *(((), rest) if replace_set else (rest, ())))
-        dataset = _as_stored(new, cases, old, whole=replace_set or not rest)
+        dataset = with_exclusions(_as_stored(new, cases, old, whole=replace_set or not rest), selection.exclusions)
         own, *others = identified([dataset, *others])
         problems += [*_held_labels(new, own.cases), *_shared_patients(own, others)]
 
@@ -124,14 +118,19 @@ def import_dataset(
             ImageSummary,
         )
         store.commit(dataset, stage)
-    changes = Changes.between(old.cases, cases)
-    unchanged = changes.unchanged == len(cases) == len(old.cases)
-    status: Status = "unchanged" if unchanged else "updated" if previous else "added"
-    return ImportResult(dataset, status, Inspection.of(own, problems), bool(phantoms), changes)
+    # A row that the table excludes needs no remembering, but it is counted.
+    known = {exclusion.image for exclusion in dataset.exclusions}
+    own = replace(own, exclusions=(*own.exclusions, *(each for each in given.exclusions if each.image not in known)))
+    return ImportResult.of(before, dataset, own, problems, phantoms_removed=bool(phantoms))
 
 
-def _listed(heading: str, lines: Sequence[object]) -> UserError:
-    return UserError("\n  ".join([heading, *map(str, lines)]))
+def _selected(old: Dataset, given: Dataset, table: Path | None, others: Sequence[str]) -> Selection:
+    selection = Selection(old, given)
+    if table:
+        if not (requests := requests_for(read_requests(table), given.info.name, others)):
+            raise UserError(f"{table.name}: its rows are about other sets; apply it to those with `mammocad exclude`")
+        apply_requests(requests, {given.info.name: selection})
+    return selection
 
 
 def _check_belongs(given: Dataset, others: Sequence[Dataset], extended: Dataset | None) -> None:
@@ -158,17 +157,22 @@ def _check_editions(given: Dataset, others: Sequence[Dataset]) -> None:
 
 def _check_readable(dataset: Dataset, skip_unreadable: bool, accepted: Sequence[Problem]) -> None:
     lost = [problem for problem in dataset.problems if problem.left_out and problem not in accepted]
+    if not dataset.cases and not lost:
+        raise UserError(f"{dataset.root}: all its images are excluded; `mammocad exclude --undo` ends that")
     if not dataset.cases:
-        raise _listed(f"{dataset.root}: no image can be read:", lost)
+        raise listed_error(f"{dataset.root}: no image can be read:", lost)
     if lost and not skip_unreadable:
         advice = "mend them, or leave them out with --skip-unreadable"
-        raise _listed(f"{dataset.root}: nothing was imported, as {len(lost)} image(s) cannot be read; {advice}:", lost)
+        raise listed_error(
+            f"{dataset.root}: nothing was imported, as {len(lost)} image(s) cannot be read; {advice}:", lost
+        )
 
 
-def _check_is_new(new: Dataset, others: Sequence[Dataset], summaries: Mapping[str, ImageSummary]) -> None:
+def check_is_new(new: Dataset, others: Sequence[Dataset], summaries: Mapping[str, ImageSummary]) -> None:
+    """Refuse pictures that one of the study's other sets has."""
     pairs = same_pictures(new, others, summaries, within=False)
-    if across := [f"{case.path}: the same picture as {copy.image} in {copy.dataset}" for case, copy in pairs]:
-        raise _listed(f"{new.root}: nothing was imported, as the study has {len(across)} of its pictures:", across)
+    if across := [Problem(case.path, f"the same picture as {copy.image} in {copy.dataset}") for case, copy in pairs]:
+        raise listed_error(f"{new.root}: nothing was changed, as the study has {len(across)} of its pictures:", across)
 
 
 def _checked_against(
@@ -183,7 +187,7 @@ def _checked_against(
     if not join and (
         patient_conflicts := [line for line, pair in zip(warnings, copies, strict=True) if spans_patients(*pair)]
     ):
-        raise _listed(f"{new.root}: nothing was imported, as {JOIN_ADVICE}:", patient_conflicts)
+        raise listed_error(f"{new.root}: nothing was imported, as {JOIN_ADVICE}:", patient_conflicts)
 
     # Under another name an equal id counts for no more than it would from another clinic.
     incoming = replace(new, cases=tuple(replace(case, dataset="") for case in linked(new.cases, copies)))
@@ -191,8 +195,9 @@ def _checked_against(
     known = sharing(incoming.cases, theirs.cases, lambda case: case.patient_key)
     confirmed = {case.patient for case in incoming.cases if matches or resaved or case.patient_key in known}
     added = [case for case in fresh.cases if case.image not in resaved]
-    if taken := [f"{case.path}: in the place of {old.image}" for case, old in clashes(added, rest.cases, confirmed)]:
-        raise _listed(
+    places = clashes(added, rest.cases, confirmed)
+    if taken := [Problem(case.path, f"in the place of {old.image}") for case, old in places]:
+        raise listed_error(
             f"{new.root}: nothing was imported, as {rest.root} has other pictures under the same ids. For other "
             "women give another --name, for another visit an exam column and new file names, and to drop the "
             "stored images --replace:",
@@ -229,7 +234,7 @@ def _shared_patients(own: Dataset, others: Sequence[Dataset]) -> list[Problem]:
 def _as_stored(new: Dataset, cases: Sequence[Case], old: Dataset, whole: bool) -> Dataset:
     """`whole` says that the source lists all of the set, so that the problems of earlier imports are past."""
     problems = new.problems
-    if new.info.layout == manifest.NAME:
+    if new.info.layout == MANIFEST:
         # An unreadable file's name cannot be compared with its header, so only the count is kept.
         unnamed = Problem("a row of the manifest", "could not be read", True)
         problems = tuple(unnamed for lost in problems if lost.left_out)

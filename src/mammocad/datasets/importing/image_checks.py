@@ -18,10 +18,10 @@ from mammocad.core.progress import Progress
 from mammocad.core.records import Case, Lesion, Side
 from mammocad.core.storage import atomic, digest
 from mammocad.core.tables import read_records
-from mammocad.datasets.dataset import Dataset, Problem
+from mammocad.datasets.attributes.headers import read_header_attributes
+from mammocad.datasets.dataset import MANIFEST, Dataset, Problem
 from mammocad.datasets.importing.privacy import revealing_ids
 from mammocad.datasets.labels import INHERITED, labelled_after_reading
-from mammocad.datasets.layouts import manifest
 from mammocad.datasets.marks import shapes
 from mammocad.datasets.patients.clues import read_header_ids
 from mammocad.datasets.patients.duplicates import COARSE, SIGNATURE_LENGTH, is_copy, likely_pairs, signature
@@ -103,7 +103,7 @@ def check_images(
     # Workers cannot be sent every known summary, so a second import of a large set stays in this process.
     worth_it = scheduler_address() or len(dataset.cases) >= WORTH_PROCESSES + len(known)
     in_processes = worth_it and len(known) < WORTH_PROCESSES
-    private = dataset.info.layout == manifest.NAME
+    private = dataset.info.layout == MANIFEST
     check = partial(_check, dataset.root, stage, stored, dict(summaries), private)
     results = parallel_map(
         check, dataset.cases, "Reading images", progress, prefer="processes" if in_processes else "threads"
@@ -182,6 +182,7 @@ def _check(
         summary = summaries.get(summary_key(case)) or _summarise(case, bytes(content) if is_film else path)
         lesions = tuple(_clipped(lesion, summary) for lesion in case.lesions)
         case = replace(case, lesions=lesions, view=case.view or summary.view, header=read_header_ids(path))
+        case = replace(case, header_attributes=read_header_attributes(path))
     except UserError as error:
         return Problem.unreadable(case.path, error)
     if stage and not (stored and (stored / stored_path(case)).is_file()):

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from mammocad.core.progress import Progress, silent
-from mammocad.datasets.dataset import Dataset, Problem
+from mammocad.datasets.dataset import Dataset, Problem, abridged
 from mammocad.datasets.importing.dataset_checks import check_dataset
 from mammocad.datasets.layouts import read_dataset
 from mammocad.datasets.patients.exams import with_exams_joined
@@ -30,6 +30,9 @@ class Inspection:
     lesions_by_kind: dict[str, int]
     images_left_out: int
     problems: tuple[Problem, ...]
+    images_excluded: int
+    attributes: tuple[str, ...]
+    """The names of those that differ between its images."""
 
     @classmethod
     def of(cls, dataset: Dataset, problems: Sequence[Problem]) -> "Inspection":
@@ -37,6 +40,8 @@ class Inspection:
         cases = dataset.cases
         malignant = [case for case in cases if case.malignant]
         kinds = Counter[str](lesion.kind for case in cases for lesion in case.lesions)
+        attributes = [case.all_attributes for case in cases]
+        names = sorted({name for values in attributes for name in values})
         return cls(
             layout=dataset.info.layout,
             label=dataset.info.label,
@@ -51,6 +56,8 @@ class Inspection:
             lesions_by_kind=dict(sorted(kinds.items())),
             images_left_out=sum(problem.left_out for problem in problems),
             problems=tuple(problems),
+            images_excluded=len(dataset.exclusions),
+            attributes=tuple(name for name in names if len({values.get(name) for values in attributes}) > 1),
         )
 
     def as_json(self) -> dict[str, Any]:
@@ -66,10 +73,20 @@ class Inspection:
             f"breasts   {self.breasts} ({self.malignant_breasts} positive)",
             f"images    {self.images} ({self.malignant_images} positive)",
             f"lesions   {self.lesions}" + (f" ({kinds})" if kinds else ""),
-            f"problems  {len(self.problems)}" + (f" ({self.images_left_out} unreadable)" if self.problems else ""),
-            *(f"  {'unreadable' if problem.left_out else 'warning'}: {problem}" for problem in self.problems),
+            *([f"excluded  {self.images_excluded}"] if self.images_excluded else []),
+            *([f"subgroups {', '.join(self.attributes)}"] if self.attributes else []),
+            *problem_lines(self.problems),
         ]
         return "\n".join(lines)
+
+
+def problem_lines(problems: Sequence[Problem]) -> list[str]:
+    """How `inspect` ends: a count, and the problems `abridged`."""
+    lost = sum(problem.left_out for problem in problems)
+    return [
+        f"problems  {len(problems)}" + (f" ({lost} unreadable)" if problems else ""),
+        *(f"  {'unreadable' if problem.left_out else 'warning'}: {problem}" for problem in abridged(problems)),
+    ]
 
 
 def inspect_folder(path: Path, progress: Progress = silent) -> Inspection:

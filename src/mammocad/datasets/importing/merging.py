@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from mammocad.core.grouping import grouped
 from mammocad.core.records import Case, ReadHints
+from mammocad.datasets.dataset import Dataset
 from mammocad.datasets.labels import relabelled, with_own_label
 from mammocad.datasets.patients.clues import FILE, clue
 
@@ -21,24 +22,31 @@ class Changes:
     edited: int
     """In anything else, such as the side, the patient or the file."""
     dropped: int
+    excluded: int = 0
+    returned: int = 0
+    """Those that were excluded before."""
 
     @classmethod
-    def between(cls, before: Sequence[Case], after: Sequence[Case]) -> "Changes":
+    def between(cls, before: Dataset, after: Dataset) -> "Changes":
         """Compare two states of one stored set, image by image."""
-        old = {case.image: case for case in before}
-        pairs = [(old[case.image], case) for case in after if case.image in old]
+        old, new = ({case.image: case for case in dataset.cases} for dataset in (before, after))
+        pairs = [(old[image], case) for image, case in new.items() if image in old]
+        excluded = sum(case.image in old for case in after.set_aside)
+        returned = sum(case.image in new for case in before.set_aside)
 
         def differing(*aspects: Callable[[Case], object]) -> int:
             return sum(any(aspect(was) != aspect(now) for aspect in aspects) for was, now in pairs)
 
         return cls(
-            added=len(after) - len(pairs),
+            added=len(new) - len(pairs) - returned,
             unchanged=len(pairs) - differing(lambda case: case.malignant, _marks, _details),
             now_malignant=sum(now.malignant > was.malignant for was, now in pairs),
             now_benign=sum(now.malignant < was.malignant for was, now in pairs),
             remarked=differing(_marks),
             edited=differing(_details),
-            dropped=len(before) - len(pairs),
+            dropped=len(old) - len(pairs) - excluded,
+            excluded=excluded,
+            returned=returned,
         )
 
     def __str__(self) -> str:
@@ -47,6 +55,8 @@ class Changes:
         return (
             f"{self.added} added, {self.unchanged} unchanged, {relabelled} relabelled{ways}, "
             f"{self.remarked} re-marked, {self.edited} otherwise edited, {self.dropped} dropped"
+            + (f", {self.excluded} excluded" if self.excluded else "")
+            + (f", {self.returned} brought back" if self.returned else "")
         )
 
 
@@ -84,6 +94,7 @@ def completed(case: Case, stored: Case) -> Case:
         density=case.density or stored.density,
         official_split=case.official_split or stored.official_split,
         hints=stored.hints if case.hints == ReadHints() else case.hints,
+        attributes=tuple(sorted(dict((*stored.attributes, *case.attributes)).items())),
         lesions=lesions,
         annotated=tuple(sorted({*case.annotated, *stored.annotated})) if unmentioned else case.annotated,
         unlocated=tuple(sorted(unlocated)),
@@ -110,10 +121,7 @@ def merged(new: Sequence[Case], matches: dict[str, Case], kept: Sequence[Case], 
     taken = {case.image for case in (*kept, *matches.values(), *dropped)}
     # A model that trained on a file which has gone still trained on its patient.
     gone = [*dropped, *(matches[case.image] for case in new if matches.get(case.image, case).content != case.content)]
-    former = {
-        patient: {link for case in cases for link in (clue(FILE, case.content), *case.links)}
-        for patient, cases in grouped(gone, lambda case: case.patient).items()
-    }
+    former = links_to(gone)
     cases = list(kept)
     for case in new:
         links = set(case.links) | former.get(case.patient, set())
@@ -127,9 +135,17 @@ def merged(new: Sequence[Case], matches: dict[str, Case], kept: Sequence[Case], 
     return sorted(relabelled(cases), key=lambda case: case.image)
 
 
+def links_to(gone: Sequence[Case]) -> dict[str, set[str]]:
+    """By patient, the clues that her other images must keep of these."""
+    return {
+        patient: {link for case in cases for link in (clue(FILE, case.content), *case.links)}
+        for patient, cases in grouped(gone, lambda case: case.patient).items()
+    }
+
+
 def _marks(case: Case) -> object:
     return case.lesions, case.annotated, case.unlocated
 
 
 def _details(case: Case) -> object:
-    return case.content, case.breast_key, case.view, case.density, case.official_split, case.hints
+    return case.content, case.breast_key, case.view, case.density, case.official_split, case.hints, case.attributes

@@ -9,11 +9,17 @@ from pathlib import Path
 from mammocad.core.errors import UserError
 from mammocad.core.progress import Progress, silent
 from mammocad.core.records import DatasetInfo
-from mammocad.datasets.dataset import Collector, Dataset, Problem, labelled_by_breast
+from mammocad.datasets.dataset import MANIFEST, Collector, Dataset, NoLabels, Problem, labelled_by_breast
+from mammocad.datasets.folder import ANNOTATION_ENDINGS, Folder
 from mammocad.datasets.layouts import cbis, ddsm, inbreast, manifest, mias, rsna, vindr
-from mammocad.datasets.layouts.folder import Folder
 from mammocad.datasets.store import check_name, is_stored, load_dataset
 from mammocad.datasets.tables.cells import BIRADS_PROXY
+from mammocad.datasets.tables.spreadsheet import check_columns
+
+NOT_FOUND = "named in the table, but not found"
+MOST_LOST = 100
+"""A public set that lacks more files than this, or half of them, was downloaded in part and not damaged."""
+DRAFT_ADVICE = "`mammocad manifest PATH --out manifest.csv` drafts one"
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +50,8 @@ def read_dataset(path: Path, name: str | None = None, progress: Progress = silen
         check_name(name)
     if not path.exists():
         raise UserError(f"{path}: no such file or folder")
+    if path.is_file() and path.suffix.lower() in ANNOTATION_ENDINGS:
+        raise NoLabels(f"{path}: not a manifest; {DRAFT_ADVICE}")
     if path.is_file():
         return _read_manifest(path, name, Collector(progress))
     if is_stored(path):
@@ -60,11 +68,17 @@ def read_dataset(path: Path, name: str | None = None, progress: Progress = silen
         info = DatasetInfo(name or layout.name, layout.name, label=layout.label, credit=layout.credit)
         return _finished(info, path, collector)
     tables = tables or manifest.tables(folder, stem=".*")
+    if tables and tables[0].stem.lower() != MANIFEST:
+        try:
+            check_columns(path / tables[0], manifest.COLUMNS)
+        except UserError as error:  # Such a table may be about anything.
+            raise NoLabels(f"{error}; if it is no manifest, {DRAFT_ADVICE}") from error
     if len({table.stem for table in tables}) > 1:
         raise UserError(f"{path}: holds {len(tables)} tables; give the path of the one that is the manifest")
     if not tables:
         known = ", ".join(layout.name for layout in LAYOUTS)
-        raise UserError(f"{path}: not a known layout ({known}), and no manifest.csv with columns path, patient, label")
+        lack = f"not a known layout ({known}), and no manifest.csv with columns path, patient, label"
+        raise NoLabels(f"{path}: {lack}; {DRAFT_ADVICE}")
     # A workbook often lies beside the text that was exported from it.
     others = [Problem(str(table), f"not read, since {tables[0]} is; give its path to read it") for table in tables[1:]]
     return _read_manifest(path / tables[0], name, Collector(progress, problems=others))
@@ -72,7 +86,7 @@ def read_dataset(path: Path, name: str | None = None, progress: Progress = silen
 
 def _read_manifest(table: Path, name: str | None, collector: Collector) -> Dataset:
     manifest.read(table, collector)
-    return _finished(DatasetInfo(name or manifest.NAME, manifest.NAME), table.parent, collector)
+    return _finished(DatasetInfo(name or MANIFEST, MANIFEST), table.parent, collector)
 
 
 def _finished(info: DatasetInfo, root: Path, collector: Collector) -> Dataset:
@@ -83,9 +97,13 @@ def _finished(info: DatasetInfo, root: Path, collector: Collector) -> Dataset:
         if listed[case.image] > 1:
             problems.add(Problem(case.path, "listed twice, with different values", left_out=True))
         elif not os.path.isfile(root / case.path):  # noqa: PTH113 - Path.is_file raises on overlong names
-            problems.add(Problem(case.path, "named in the table, but not found", left_out=True))
+            problems.add(Problem(case.path, NOT_FOUND, left_out=True))
         else:
             cases.append(replace(case, dataset=info.name))
     if not cases and not any(problem.left_out for problem in problems):
         raise UserError(f"{root}: its table lists no image")
-    return Dataset(info, tuple(cases), root, tuple(sorted(problems, key=str)))
+    absent = {problem for problem in problems if problem.cause == NOT_FOUND}
+    if info.layout != MANIFEST and cases and len(absent) > min(len(cases), MOST_LOST):
+        cause = f"are in the table but not in this folder; the other {len(cases)} are read as a part of the set"
+        problems = problems - absent | {Problem(f"{len(absent)} images", cause)}
+    return Dataset(info, tuple(cases), root, tuple(sorted(problems, key=str)), tuple(collector.exclusions))

@@ -13,7 +13,7 @@ from mammocad.core.errors import UserError
 from mammocad.core.grouping import grouped
 from mammocad.core.records import Case, Lesion, LesionKind, Polygon
 from mammocad.datasets.dataset import Collector
-from mammocad.datasets.layouts.folder import Folder
+from mammocad.datasets.folder import Folder
 from mammocad.datasets.marks.masks import image_size, mask_outlines
 from mammocad.datasets.tables import cells
 from mammocad.datasets.tables.spreadsheet import Columns, TableRow, plain, read_table

@@ -5,7 +5,7 @@ import re
 from mammocad.core.errors import UserError
 from mammocad.core.records import FINDING_KINDS, Case, ReadHints
 from mammocad.datasets.dataset import Collector
-from mammocad.datasets.layouts.folder import Folder, read_text
+from mammocad.datasets.folder import Folder, read_text
 from mammocad.datasets.layouts.overlay import parse_overlay
 from mammocad.datasets.marks.exports import follow_exports
 from mammocad.datasets.tables import cells

@@ -11,8 +11,8 @@ import numpy as np
 from mammocad.core.errors import UserError
 from mammocad.core.grouping import grouped
 from mammocad.core.records import Case, Lesion, LesionKind, Point, ReadHints
-from mammocad.datasets.dataset import Collector
-from mammocad.datasets.layouts.folder import Folder, read_bytes
+from mammocad.datasets.dataset import Collector, NoLabels
+from mammocad.datasets.folder import Folder, read_bytes
 from mammocad.datasets.marks import shapes
 from mammocad.datasets.marks.exports import drop_misplaced_marks, follow_exports
 from mammocad.datasets.marks.masks import Size, same_shape
@@ -38,7 +38,7 @@ def read(folder: Folder, collector: Collector) -> None:
     """Collect a case for each image of the tables, with its outlines."""
     tables = folder.tables(TABLES)
     if not tables:
-        raise UserError(f"{folder.root}: INbreast's images are here, but neither INbreast.csv nor INbreast.xls")
+        raise NoLabels(f"{folder.root}: INbreast's images are here, but neither INbreast.csv nor INbreast.xls")
     rows = [row for table in tables for row in read_table(folder.root / table, COLUMNS)]
     # The workbook ends in a row of totals, which names no file.
     by_image = grouped(

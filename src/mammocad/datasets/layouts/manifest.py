@@ -3,27 +3,44 @@
 import os
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path, PurePosixPath
 
+import numpy as np
+
 from mammocad.core.errors import UserError
 from mammocad.core.grouping import grouped
 from mammocad.core.records import Case, Lesion, LesionKind, ReadHints
-from mammocad.datasets.dataset import Collector, labelled_by_breast, with_cancer_unlocated
+from mammocad.datasets.attributes.columns import attribute_columns, attributes_of
+from mammocad.datasets.dataset import MANIFEST, Collector, Exclusion, labelled_by_breast, with_cancer_unlocated
+from mammocad.datasets.folder import Folder, content_of
 from mammocad.datasets.labels import disagreements
-from mammocad.datasets.layouts.folder import Folder
 from mammocad.datasets.marks import shapes
 from mammocad.datasets.marks.masks import image_size, mask_outlines
+from mammocad.datasets.patients.clues import id_clue
 from mammocad.datasets.tables import cells
 from mammocad.datasets.tables.spreadsheet import Columns, TableRow, agreed, has_columns, read_table
 
-NAME = "manifest"
 CORNERS = ("x0", "y0", "x1", "y1")
 COLUMNS = Columns(
     ("path", "patient", "label"),
-    ("laterality", "view", "exam", "density", "pixel_mm", "split", "kind", "mask", *CORNERS),
+    (
+        "laterality",
+        "view",
+        "exam",
+        "density",
+        "pixel_mm",
+        "split",
+        "kind",
+        "mask",
+        "polygon",
+        *CORNERS,
+        "exclude",
+        "note",
+    ),
     {
         "path": ("file", "filename", "file_path", "image", "image_path", "image_file"),
         "patient": ("patient_id", "subject", "subject_id"),
@@ -38,11 +55,12 @@ COLUMNS = Columns(
         "y0": ("ymin",),
         "x1": ("xmax",),
         "y1": ("ymax",),
+        "exclude": ("excluded",),
     },
 )
 
 
-def tables(folder: Folder, stem: str = NAME) -> list[PurePosixPath]:
+def tables(folder: Folder, stem: str = MANIFEST) -> list[PurePosixPath]:
     """The folder's own tables that may be its manifest. Tables of other things yield to those with its columns."""
     files = [file for file in folder.tables(stem) if len(file.parts) == 1]
     if len(files) < 2:
@@ -53,12 +71,20 @@ def tables(folder: Folder, stem: str = NAME) -> list[PurePosixPath]:
 def read(table: Path, collector: Collector) -> None:
     """Collect a case for each image that the table lists."""
     rows = read_table(table, COLUMNS)
-    if rows and rows[0].unused:
-        collector.warn(table.name, f"columns not used: {', '.join(rows[0].unused)}")
+    further = attribute_columns(rows, len({row.text("patient") for row in rows}))
+    if unused := [heading for heading in rows[0].further if heading not in further]:
+        collector.warn(table.name, f"columns not used: {', '.join(unused)}")
+    excluded = [row for row in rows if row.get("exclude", cells.ticked)]
+    rows = [row for row in rows if not row.get("exclude", cells.ticked)]
+    if not rows:
+        raise UserError(
+            f"{table.name}: every row is excluded; to do just that to stored images, use `mammocad exclude`"
+        )
     _check_patients(rows)
     finder = _Finder(table.parent)
     images = grouped(rows, lambda row: finder.find(row.text("path")) if row.text("path") else row.place)
-    collector.add_each(partial(_case, finder), list(images.items()))
+    collector.add_each(partial(_case, finder, further), list(images.items()))
+    _note_excluded(finder, excluded, collector)
 
     collector.problems += disagreements(collector.cases, labelled_by_breast(collector.cases))
     annotated = tuple(sorted({lesion.kind for case in collector.cases for lesion in case.lesions}))
@@ -90,6 +116,26 @@ class _Finder:
         return unicodedata.normalize("NFC", name).casefold()
 
 
+def _note_excluded(finder: _Finder, rows: Sequence[TableRow], collector: Collector) -> None:
+    """An excluded row may be unfinished, and is as good as deleted. Where that may surprise, a warning says so."""
+    listed, patients = {case.path for case in collector.cases}, grouped(collector.cases, lambda case: case.patient)
+    for path, its_rows in grouped(
+        (row for row in rows if row.text("path")), lambda row: finder.find(row.text("path"))
+    ).items():
+        patient = cells.name(its_rows[0].text("patient"))
+        if path in listed:
+            collector.warn(path, "only some of its rows are excluded, so the image stays, without their marks")
+        else:
+            exclusion = Exclusion(id_clue(path), patient and id_clue(patient), content_of(finder.root / path), True)
+            collector.exclusions.append(exclusion)
+        with suppress(UserError):
+            others = patients.get(patient, [])
+            if others and any(row.get("label", cells.malignant) for row in its_rows) > any(
+                case.malignant for case in others
+            ):
+                collector.warn(path, "malignant and excluded, so the patient's other images count as negative")
+
+
 def _check_patients(rows: Sequence[TableRow]) -> None:
     """One woman under two ids would be on both sides of a split, and two under one would hide it."""
     first_seen: dict[str, TableRow] = {}
@@ -105,7 +151,7 @@ def _check_patients(rows: Sequence[TableRow]) -> None:
             )
 
 
-def _case(finder: _Finder, rows: list[TableRow]) -> Case:
+def _case(finder: _Finder, further: Mapping[str, str], rows: list[TableRow]) -> Case:
     path = rows[0].need("path", finder.find)
     patient = agreed(rows, "patient", cells.name) or rows[0].need("patient", cells.name)
     lesions: list[Lesion] = []
@@ -129,6 +175,7 @@ def _case(finder: _Finder, rows: list[TableRow]) -> Case:
         unlocated=tuple(sorted(unlocated)),
         official_split=agreed(rows, "split", cells.official_split),
         hints=ReadHints(pixel_mm=agreed(rows, "pixel_mm", _spacing)),
+        attributes=attributes_of(rows, further),
     )
 
 
@@ -141,6 +188,10 @@ def _lesions(finder: _Finder, row: TableRow, path: str) -> list[Lesion]:
     if mask := row.get("mask", finder.find):
         outlines = mask_outlines(finder.root / mask, image_size(finder.root / path), kind)
         return [Lesion(kind, "outline", outline, malignant) for outline in outlines]
+    if points := row.get("polygon", cells.points):
+        if np.ptp(outline := shapes.polygon(points), axis=0).min() < 1:
+            raise UserError(f"{row.place}: the polygon is empty; give its corners in pixels")
+        return [Lesion(kind, "outline", outline, malignant)]
     if not any(row.get(corner, cells.coordinate) for corner in CORNERS):
         return []
     x0, y0, x1, y1 = (row.need(corner, cells.coordinate) for corner in CORNERS)

@@ -7,8 +7,8 @@ from pathlib import Path
 from mammocad.core.errors import UserError
 from mammocad.core.grouping import grouped
 from mammocad.core.records import Case, Lesion, LesionKind, ReadHints
-from mammocad.datasets.dataset import Collector
-from mammocad.datasets.layouts.folder import WORKBOOK_ENDINGS, Folder, read_text
+from mammocad.datasets.dataset import Collector, NoLabels
+from mammocad.datasets.folder import WORKBOOK_ENDINGS, Folder, read_text
 from mammocad.datasets.marks import shapes
 from mammocad.datasets.marks.exports import follow_exports
 from mammocad.datasets.tables import cells
@@ -38,7 +38,7 @@ def read(folder: Folder, collector: Collector) -> None:
     """Collect a case for each film of Info.txt."""
     tables = folder.named("Info.txt") + folder.tables("Info")
     if not tables:
-        raise UserError(f"{folder.root}: mini-MIAS films are here, but not their Info.txt")
+        raise NoLabels(f"{folder.root}: mini-MIAS films are here, but not their Info.txt")
     films = grouped(_read_info(folder.root / tables[0]), lambda row: row.text("film").lower())
     for unlisted in folder.matching(rf"{FILM}\.\w+"):
         if unlisted.stem.lower() not in films:

@@ -3,12 +3,16 @@
 from pathlib import PurePosixPath
 
 from mammocad.core.records import Case
+from mammocad.datasets.attributes.columns import attributes_of
+from mammocad.datasets.attributes.names import AGE, IMPLANT, MACHINE, SITE, attribute_name
 from mammocad.datasets.dataset import Collector
-from mammocad.datasets.layouts.folder import Folder
+from mammocad.datasets.folder import Folder
 from mammocad.datasets.tables import cells
 from mammocad.datasets.tables.spreadsheet import Columns, has_columns, read_table
 
 COLUMNS = Columns(("patient_id", "image_id", "laterality", "cancer"), ("view", "density"))
+ATTRIBUTES = (AGE, SITE, MACHINE, IMPLANT)
+"""Its other columns, such as biopsy and BIRADS, follow from the label."""
 
 
 def recognise(folder: Folder) -> bool:
@@ -18,7 +22,9 @@ def recognise(folder: Folder) -> bool:
 
 def read(folder: Folder, collector: Collector) -> None:
     """Collect a case for each row of train.csv."""
-    for row in read_table(folder.root / _tables(folder)[0], COLUMNS):
+    rows = read_table(folder.root / _tables(folder)[0], COLUMNS)
+    further = {heading: name for heading in rows[0].further if (name := attribute_name(heading)) in ATTRIBUTES}
+    for row in rows:
         with collector.attempt(row.place):
             patient, image = row.need("patient_id", cells.identifier), row.need("image_id", cells.identifier)
             file = folder.image(image, parent=patient) or folder.image(f"{patient}_{image}", image)
@@ -32,6 +38,7 @@ def read(folder: Folder, collector: Collector) -> None:
                     laterality=row.need("laterality", cells.side),
                     view=row.get("view", cells.view),
                     density=row.get("density", cells.density),
+                    attributes=attributes_of([row], further),
                 )
             )
 

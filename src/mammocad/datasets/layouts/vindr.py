@@ -9,7 +9,7 @@ from mammocad.core.errors import UserError
 from mammocad.core.grouping import grouped
 from mammocad.core.records import Case, Lesion, LesionKind
 from mammocad.datasets.dataset import Collector, with_cancer_unlocated
-from mammocad.datasets.layouts.folder import Folder
+from mammocad.datasets.folder import Folder
 from mammocad.datasets.marks import shapes
 from mammocad.datasets.marks.exports import follow_exports
 from mammocad.datasets.tables import cells

@@ -6,13 +6,16 @@ Clues can be undone by guessing, so they stay beside the images, under DVC.
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+
+import pydicom
 
 from mammocad.core.errors import UserError
 from mammocad.core.grouping import grouped
 from mammocad.core.records import Case, DatasetInfo, HeaderIds
 from mammocad.core.storage import digest
-from mammocad.datasets.layouts import manifest
+from mammocad.datasets.dataset import MANIFEST
 from mammocad.imaging.formats.dicom.header import open_dicom
 from mammocad.imaging.formats.source import Source
 
@@ -68,6 +71,12 @@ def given_id(case: Case, field: str = "patient") -> str:
     return dict(case.hidden).get(field) or id_clue(getattr(case, field))
 
 
+def stated(header: pydicom.Dataset, keyword: str) -> str:
+    """An element's text; empty where it is absent or a placeholder, such as ANONYMOUS."""
+    text = str(header.get(keyword) or "")
+    return "" if all(re.fullmatch(FILLER, part) for part in _parts(text)) else text
+
+
 def read_header_ids(path: Path) -> HeaderIds:
     """Empty for a file that is not DICOM or cannot be read. Words such as ANONYMOUS count as empty."""
     file = Source(path)
@@ -78,9 +87,7 @@ def read_header_ids(path: Path) -> HeaderIds:
     except (OSError, UserError):
         return HeaderIds()
 
-    def value(keyword: str) -> str:
-        text = str(header.get(keyword) or "")
-        return "" if all(re.fullmatch(FILLER, part) for part in _parts(text)) else text
+    value = partial(stated, header)
 
     def hashed(text: str) -> str:
         return text and digest(*_parts(text))
@@ -129,7 +136,7 @@ def _table_clues(info: DatasetInfo, case: Case) -> set[str]:
         film = clue(CBIS, _parts(case.patient)[-1])
     if film or info.layout == "mias":  # these numbers belong to one public set, and to no clinic
         return {clue(FILE, case.content) if case.content else "", film or clue(PERSON, info.layout, own)}
-    published = info.layout != manifest.NAME and kind_of(own) != COUNTED
+    published = info.layout != MANIFEST and kind_of(own) != COUNTED
     clues = {clue(FILE, case.content) if case.content else "", own, clue(PERSON, info.layout, own) if published else ""}
     return clues | _clues_without_view(case)
 

@@ -24,6 +24,8 @@ class NameClues:
     view: str | None = None
     folder: str | None = None
     """Where `woman` holds, since another folder may number its women alike. None for a published set's own names."""
+    patient: str = ""
+    """Her id in INbreast, CBIS-DDSM or mini-MIAS, where the name is one of theirs."""
 
     @property
     def published(self) -> bool:
@@ -36,11 +38,14 @@ def read_name(name: str) -> NameClues:
     path = PurePosixPath(name)
     stem, folder = path.stem if path.suffix.lower() in IMAGE_ENDINGS else path.name, str(path.parent)
     if found := INBREAST.search(name):
-        return NameClues(("inbreast", found[1]), SIDES[found[2]], "MLO" if found[3] == "ML" else found[3])
+        return NameClues(
+            ("inbreast", found[1]), SIDES[found[2]], "MLO" if found[3] == "ML" else found[3], patient=found[1]
+        )
     if found := CBIS.match(name):
-        return NameClues(("cbis", found[3]), SIDES[found[4]], found[5], None if found[2] else found[1])
+        return NameClues(("cbis", found[3]), SIDES[found[4]], found[5], None if found[2] else found[1], f"P_{found[3]}")
     if found := MIAS.fullmatch(stem):
-        return NameClues(("mias", (int(found[1]) + 1) // 2), None, "MLO", folder)
+        number = (int(found[1]) + 1) // 2
+        return NameClues(("mias", number), None, "MLO", folder, f"mias-{number:03d}")
     if found := SIDE_AND_VIEW.match(stem):
         return NameClues((found[1], found[4]), SIDES[found[2].upper()], found[3].upper(), folder)
     return NameClues()

@@ -59,8 +59,9 @@ _Match = tuple[_TablePatient, _TablePatient, str]
 
 
 def study_cases(data_folder: Path) -> list[Case]:
-    """Every case of a study's data sets, identified."""
-    return [case for dataset in identified(load_datasets(data_folder)) for case in dataset.cases]
+    """Every case of a study's data sets as training sees it: identified, and without its attributes."""
+    datasets = identified(load_datasets(data_folder))
+    return [replace(case, attributes=(), header_attributes=None) for dataset in datasets for case in dataset.cases]
 
 
 def identified(datasets: Sequence[Dataset]) -> list[Dataset]:

@@ -60,6 +60,17 @@ def coordinate(text: str) -> float:
     return number(text)
 
 
+def points(text: str) -> list[float]:
+    """A polygon's corners as x, y, x, y and so on. Commas and brackets only separate."""
+    try:
+        values = [number(part) for part in re.findall(r"[^\s,;()\[\]]+", text)]
+    except ValueError:
+        values = []
+    if len(values) < 6 or len(values) % 2:
+        raise ValueError("x and y of three corners or more, such as 10 20 30.5 20 30.5 40")
+    return values
+
+
 def birads(text: str) -> int:
     """The category without its letter: 4 for "BI-RADS 4c"."""
     found = re.fullmatch(r"(?:birads)?([0-6])[abc]?", plain(identifier(text)))
@@ -93,6 +104,7 @@ malignant: Callable[[str], bool] = choice(
     },
     "1 or 0 (or malignant, benign, normal, yes, no)",
 )
+ticked: Callable[[str], bool] = choice({True: "1 true yes y x exclude excluded", False: "0 false no n keep"}, "1 or 0")
 official_split: Callable[[str], Literal["train", "test"]] = choice(
     {"train": "train training val valid validation", "test": "test testing"}, "train or test"
 )

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from mammocad.core.errors import UserError
-from mammocad.datasets.layouts.folder import WORKBOOK_ENDINGS, read_text
+from mammocad.datasets.folder import WORKBOOK_ENDINGS, read_text
 from mammocad.datasets.tables.workbook import read_sheets
 
 T = TypeVar("T")
@@ -36,8 +36,8 @@ class TableRow:
     table: str
     line: int
     cells: Mapping[str, str]
-    unused: tuple[str, ...] = ()
-    """The headings of its table that stand for no known column."""
+    further: Mapping[str, str] = field(default_factory=dict)
+    """By heading, its cells in the columns that the reader does not know."""
 
     @property
     def place(self) -> str:
@@ -116,11 +116,16 @@ def parse_table(text: str, name: str, columns: Columns) -> list[TableRow]:
     return _rows(next(_tables(name, _separated(text, name), columns)), columns)
 
 
+def check_columns(path: Path, columns: Columns) -> None:
+    """Raise unless the file can be read as a table and names the required columns."""
+    is_workbook = path.suffix.lower() in WORKBOOK_ENDINGS
+    next(_tables(path.name, _sheets(path) if is_workbook else _separated(read_text(path), path.name), columns))
+
+
 def has_columns(path: Path, columns: Columns) -> bool:
-    """Whether the file can be read as a table and names the required columns."""
+    """Whether `check_columns` passes."""
     with suppress(UserError):
-        is_workbook = path.suffix.lower() in WORKBOOK_ENDINGS
-        next(_tables(path.name, _sheets(path) if is_workbook else _separated(read_text(path), path.name), columns))
+        check_columns(path, columns)
         return True
     return False
 
@@ -179,9 +184,7 @@ def _rows(table: _Table, columns: Columns) -> list[TableRow]:
     name, header, names = table.name, table.header, columns.names(table.header)
     if twice := next((column for column in names if column and names.count(column) > 1), None):
         raise UserError(f"{name}: two columns stand for {twice}; rename or remove one")
-    unused = tuple(
-        heading.strip() for column, heading in zip(names, header, strict=True) if not column and plain(heading)
-    )
+    unknown = {heading.strip(): index for index, heading in enumerate(header) if not names[index] and plain(heading)}
     rows = []
     for number, cells in table.body:
         if cells == header:
@@ -192,7 +195,9 @@ def _rows(table: _Table, columns: Columns) -> list[TableRow]:
         if broken := FORMULA_ERRORS.intersection(values.values()):
             raise UserError(f"{name}, line {number}: a formula gives {min(broken)}; mend it in the spreadsheet")
         if any(values.values()):
-            rows.append(TableRow(name, number, values, unused))
+            texts = {heading: _tidy("".join(cells[index : index + 1])) for heading, index in unknown.items()}
+            further = {heading: "" if text in FORMULA_ERRORS else text for heading, text in texts.items()}
+            rows.append(TableRow(name, number, values, further))
     if not rows:
         raise UserError(f"{name}: no rows under the header")
     return rows

@@ -7,7 +7,7 @@ from pathlib import Path
 from python_calamine import CalamineSheet, CalamineWorkbook, CellError, PasswordError, SheetTypeEnum, SheetVisibleEnum
 
 from mammocad.core.errors import UserError
-from mammocad.datasets.layouts.folder import read_bytes
+from mammocad.datasets.folder import read_bytes
 from mammocad.imaging.errors import failing_as, naming
 
 

@@ -4,6 +4,7 @@ import shutil
 from dataclasses import replace
 
 from mammocad.core.storage import read_json
+from mammocad.datasets.attributes.joining import with_attributes
 from mammocad.imaging.store import load_samples
 from mammocad.pipeline.study import Study
 from mammocad.pipeline.trained import Metrics, absences, trained_models
@@ -20,7 +21,7 @@ def run(study: Study) -> None:
     for model in trained_models(study):
         card = model.card()
         card = replace(card, notes=(*card.notes, *absences(study)))
-        evaluations.append(Evaluation(card, model.outcomes(), metrics[model.name]))
+        evaluations.append(Evaluation(card, with_attributes(model.outcomes(), study.data), metrics[model.name]))
         write_plots(study.figures / model.name, evaluations[-1:], settings)
     samples = {(sample.case.dataset, sample.case.image): sample for sample in load_samples(study.prepared)}
     write_report(study.report_file, evaluations, settings, lambda case: samples[case.dataset, case.image].load())

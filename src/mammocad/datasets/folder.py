@@ -7,10 +7,13 @@ from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
 from mammocad.core.errors import UserError
+from mammocad.core.storage import file_digest
 from mammocad.imaging.formats.source import IMAGE_ENDINGS
 
 WORKBOOK_ENDINGS = (".xlsx", ".xlsm", ".xls", ".ods")
 TABLE_ENDINGS = (".csv", ".tsv", *WORKBOOK_ENDINGS)
+ANNOTATION_ENDINGS = (".json", ".yaml", ".yml")
+"""A COCO file, or YOLO's data.yaml."""
 
 
 class Folder:
@@ -63,6 +66,14 @@ def read_bytes(path: Path) -> bytes:
         return path.read_bytes()
     except OSError as error:
         raise UserError(f"{path.name}: {error.strerror}") from error
+
+
+def content_of(path: Path) -> str:
+    """A file's SHA-256; empty if it cannot be read."""
+    try:
+        return file_digest(path)
+    except OSError:
+        return ""
 
 
 def read_text(path: Path) -> str:
