@@ -11,7 +11,6 @@ from mammocad.training.patches.table import build_patch_table
 
 
 def test_adding_ten_images_reprocesses_ten(phantom_study, tmp_path, monkeypatch):
-    monkeypatch.setenv("MAMMOCAD_JOBS", "1")
     [phantoms], params, data = store.load_datasets(phantom_study.root / "data"), Params(), tmp_path / "data"
     work, summary = Counter(), image_checks._summarise
     monkeypatch.setattr(image_checks, "_summarise", lambda *given: work.update(["decoded"]) or summary(*given))

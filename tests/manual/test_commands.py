@@ -5,18 +5,29 @@ import re
 import shutil
 import sys
 
+import pandas as pd
 import pytest
 from ruamel.yaml import YAML
 from support.layouts import write_ddsm, write_inbreast, write_manifest, write_mias
 from support.manual import PAGES, blocks
 from support.studies import CASCADE_ONLY, REPOSITORY, SCRIPTS, StudyFolder, stages_run
 
-pytestmark = pytest.mark.usefixtures("one_worker")
+
+def write_batch(folder, *patients):
+    """A table that lists only these of one clinic's three patients."""
+    write_manifest(folder, 3, "labels", seed=9)
+    table = pd.read_csv(folder / "manifest.csv", dtype=str)
+    table[table["patient"].astype(int).isin(patients)].to_csv(folder / "manifest.csv", index=False)
+
+
 DOWNLOADS = {
     "~/downloads/INbreast": write_inbreast,
     "~/downloads/mini-MIAS": write_mias,
     "~/downloads/DDSM": write_ddsm,
     "~/other-clinic": lambda folder: write_manifest(folder, 2, seed=7),
+    "~/clinic/2024": lambda folder: write_batch(folder, 1),
+    "~/clinic/2025": lambda folder: write_batch(folder, 2),
+    "~/clinic/all": lambda folder: write_batch(folder, 2, 3),
     "~/scans": lambda folder: write_manifest(folder, 1, "labels", seed=8),
 }
 BRIEF = CASCADE_ONLY | {"curriculum": {"effort": 1e-5}, "dense": {"preset": "quick", "effort": 0.05}}
@@ -38,7 +49,7 @@ SCRIPTS_OF_PAGES = {
 
 
 @pytest.mark.parametrize("name", SCRIPTS_OF_PAGES)
-def test_a_block_runs(name, request, tmp_path):
+def test_a_block_runs(name, request, tmp_path, empty_database):
     script = SCRIPTS_OF_PAGES[name]
     for download, write in DOWNLOADS.items():
         if download in script:
@@ -46,6 +57,7 @@ def test_a_block_runs(name, request, tmp_path):
     if new := re.match(r"mammocad init (?:~/)?(\S+)", script):
         (tmp_path / new[1]).mkdir()
         YAML().dump(BRIEF, tmp_path / new[1] / "params.yaml")
+        shutil.copyfile(empty_database, tmp_path / new[1] / "mlflow.db")
         start = StudyFolder(tmp_path)
     elif "mammocad import" in script:
         start = StudyFolder.create(tmp_path / "study", BRIEF)
@@ -53,6 +65,7 @@ def test_a_block_runs(name, request, tmp_path):
         start = with_scans(request.getfixturevalue("study_copy"))
     if "mammocad rollback" in script:
         start.set("evaluate.operating_fpi", 1)
+        start.set("models", ["cascade"])
         start.run("dvc", "repro")
     (tmp_path / ".gitconfig").write_text("[user]\nname = Test\nemail = test@example.org\n")
 
@@ -66,6 +79,8 @@ def test_a_block_runs(name, request, tmp_path):
         assert "is champion" in log
     elif "mammocad score" in script:
         assert "a.dcm" in log and (start.root / "results/breasts.csv").exists()
+    elif "--replace" in script:
+        assert re.findall(r"(\d+) dropped", log)[-2:] == ["0", "4"]
     elif "mammocad inspect" in script:
         assert "inbreast added" in log and "clinic-b added" in log
     else:

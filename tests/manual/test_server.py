@@ -42,8 +42,8 @@ def test_the_example_and_a_thousand_mixed_requests_get_right_answers_in_flat_mem
                 assert answer == scored[index] | alone | dict.fromkeys(FUSED, scored[index]["score"])
 
         servers = [each for each in psutil.Process().children(recursive=True) if "uvicorn" in " ".join(each.cmdline())]
-        chance, memory = random.Random(0), []
+        chance, memory, weights = random.Random(0), [], [1] * len(scored) + [6] * (len(files) - len(scored))
         for _ in range(5):
-            list(clients.map(check, chance.choices(range(len(files)), k=200)))
+            list(clients.map(check, chance.choices(range(len(files)), weights, k=200)))
             memory.append(sum(server.memory_info().rss for server in servers))
     assert 0 < memory[-1] < 1.1 * memory[0]

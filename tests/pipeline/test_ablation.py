@@ -9,7 +9,7 @@ from mammocad.metrics.summary import point_metrics
 from mammocad.models.curriculum.inception import BACKBONE
 
 
-def test_the_ablation_gives_the_papers_five_rows(study_copy, tmp_path, one_worker):
+def test_the_ablation_gives_the_papers_five_rows(study_copy, tmp_path):
     study_copy.set("curriculum.effort", 0.02)
     study_copy.set("split.method", "holdout")
     study_copy.set("split.test_fraction", 0.2)

@@ -15,7 +15,6 @@ from mammocad.pipeline.stages import fingerprint
 from mammocad.pipeline.study import Study
 from mammocad.registry.packaging.code import ScoringCode
 
-pytestmark = pytest.mark.usefixtures("one_worker")
 VARIANT = "strict-svm"
 ALWAYS, RESULTS = {"fingerprint", "register"}, {"evaluate", "report"}
 
@@ -33,8 +32,8 @@ def score(image, model):
     return answer["score"]
 
 
-def test_an_outside_family_and_a_variant_train_tune_report_gate_and_serve(tmp_path, monkeypatch):
-    study = stored_study(tmp_path / "study")
+def test_an_outside_family_and_a_variant_train_tune_report_gate_and_serve(tmp_path, with_store, monkeypatch):
+    study = with_store(stored_study(tmp_path / "study"))
     study.run("mammocad", "init", ".")
     monkeypatch.chdir(study.root)
     image = min((study.root / "data/synthetic/images").iterdir())

@@ -10,25 +10,27 @@ import pytest
 from support.layouts import WRITERS, write_manifest
 from support.studies import CASCADE_ONLY, SMALL, StudyFolder, command, stages_run
 
-pytestmark = pytest.mark.usefixtures("one_worker")
 PLANTED = {"PatientName": "Zyxwenko^Quirilla", "PatientBirthDate": "19370412", "AccessionNumber": "ACC7719ZQ"}
 
 
-def imported(tmp_path, settings, writers):
-    """The study, and the views that each set was written with."""
-    study = StudyFolder.create(tmp_path / "study", settings)
-    views = {}
-    for name, write in writers.items():
-        views[name] = [case for case, _ in write(tmp_path / name)]
-        study.run("mammocad", "import", tmp_path / name, "--name", name)
-    return study, views
+@pytest.fixture
+def imported(tmp_path, with_store):
+    def make(settings, writers):
+        """The study, and the views that each set was written with."""
+        study, views = with_store(StudyFolder.create(tmp_path / "study", settings)), {}
+        for name, write in writers.items():
+            views[name] = [case for case, _ in write(tmp_path / name)]
+            study.run("mammocad", "import", tmp_path / name, "--name", name)
+        return study, views
+
+    return make
 
 
 @pytest.mark.parametrize(
     "layouts", [("inbreast", "mias", "ddsm"), ("mini-ddsm", "rsna"), ("cbis-ddsm-jpeg",)], ids=" + ".join
 )
-def test_sets_train_pooled_and_are_reported_apart(tmp_path, layouts):
-    study, views = imported(tmp_path, CASCADE_ONLY, {name: WRITERS[name] for name in layouts})
+def test_sets_train_pooled_and_are_reported_apart(imported, layouts):
+    study, views = imported(CASCADE_ONLY, {name: WRITERS[name] for name in layouts})
     study.run("dvc", "repro")
     metrics = study.json("reports/metrics.json")["cascade"]
     assert {name: values["images"] for name, values in metrics.items()} == {n: len(v) for n, v in views.items()}
@@ -39,23 +41,24 @@ def test_sets_train_pooled_and_are_reported_apart(tmp_path, layouts):
     assert study.champions() == {"mammocad-cascade": 1}
 
 
-def test_an_official_split_reports_on_its_test_patients_alone(tmp_path):
+def test_an_official_split_reports_on_its_test_patients_alone(imported):
     settings = CASCADE_ONLY | {"split": {"method": "official"}}
-    study, views = imported(tmp_path, settings, {name: WRITERS[name] for name in ("cbis-ddsm", "vindr")})
-    study.run("dvc", "repro")
+    study, views = imported(settings, {name: WRITERS[name] for name in ("cbis-ddsm", "vindr")})
+    study.run("dvc", "repro", "evaluate")
     for name, values in study.json("reports/metrics.json")["cascade"].items():
         assert values["images"] == sum(case.patient >= "P005" for case in views.pop(name))
     assert not views
 
 
-def test_a_study_of_labels_trains_a_network_and_explains_the_cascades_absence(tmp_path):
-    study, _ = imported(tmp_path, CASCADE_ONLY, {"labels": partial(write_manifest, marks="labels")})
+def test_a_study_of_labels_trains_a_network_and_explains_the_cascades_absence(imported):
+    study, _ = imported(CASCADE_ONLY, {"labels": partial(write_manifest, marks="labels")})
     log = study.run("dvc", "repro", status=255)
     assert "no model can be trained" in log
     assert stages_run(log) == {"fingerprint", "split"}
 
     study.set("models", ["cascade", "curriculum"])
     study.set("curriculum.preset", "quick")
+    study.set("curriculum.effort", 0.02)
     study.set("split.method", "holdout")
     assert "The cascade is left out" in study.run("dvc", "repro")
     assert list(study.json("reports/metrics.json")) == ["curriculum"]
@@ -87,7 +90,7 @@ def test_one_class_stops_the_study_before_any_image_is_prepared(tmp_path):
     assert stages_run(log) == {"fingerprint", "split"}
 
 
-def test_real_data_replaces_phantoms_and_no_header_name_leaves_it(tmp_path):
+def test_real_data_replaces_phantoms_and_no_header_name_leaves_it(tmp_path, with_store):
     source = tmp_path / "source"
     write_manifest(source)
     for path in source.rglob("*.dcm"):
@@ -97,9 +100,9 @@ def test_real_data_replaces_phantoms_and_no_header_name_leaves_it(tmp_path):
     table = source / "manifest.csv"
     table.write_text(table.read_text().replace(",001,", ",Zyxwenko 19370412,"))
 
-    study = StudyFolder.create(tmp_path / "study", SMALL | {"models": ["cascade"]})
+    study = with_store(StudyFolder.create(tmp_path / "study", SMALL | {"models": ["cascade"]}))
     study.run("mammocad", "demo", "--patients", "1")
-    logs = study.run("mammocad", "import", source) + study.run("dvc", "repro")
+    logs = study.run("mammocad", "import", source, MAMMOCAD_JOBS="2") + study.run("dvc", "repro")
     assert list(study.json("reports/metrics.json")["cascade"]) == ["manifest"]
     study.commit()
     assert "unchanged" in study.run("mammocad", "import", source)

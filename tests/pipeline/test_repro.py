@@ -113,7 +113,8 @@ def test_a_stage_called_by_hand_refuses_stale_inputs(study_copy):
 
 
 def test_killing_the_networks_training_changes_no_weight(phantom_study, study_copy):
-    for model in ("curriculum", "dense"):
+    """The study was trained in one process. One run here has workers, which must change nothing either."""
+    for model, jobs in (("curriculum", "2"), ("dense", "1")):
         train = ["repro", "--force", "--single-item", f"train@{model}"]
         fits = study_copy.root / "work/scratch" / model / "fits"
         for sign in ("*/checkpoints/[!.]*", "*/log.json"):
@@ -122,5 +123,5 @@ def test_killing_the_networks_training_changes_no_weight(phantom_study, study_co
                     assert run.poll() is None
                     time.sleep(0.02)
         assert not (study_copy.root / "models" / model).exists()
-        study_copy.run("dvc", *train)
+        study_copy.run("dvc", *train, MAMMOCAD_JOBS=jobs)
     study_copy.run("diff", "--recursive", "models", phantom_study.root / "models")

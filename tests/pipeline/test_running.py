@@ -30,14 +30,13 @@ def prepared(tmp_path_factory):
     study.set("models", ["dense"])
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(study.root)
-        patch.setenv("MAMMOCAD_JOBS", "1")
         for stage in ("fingerprint", "split", "prepare", "patches"):
             mammocad("stage", stage)
     return study
 
 
 @pytest.fixture
-def study(prepared, tmp_path, monkeypatch, one_worker):
+def study(prepared, tmp_path, monkeypatch):
     copy = prepared.copy_to(tmp_path / "study")
     monkeypatch.chdir(copy.root)
     return copy

@@ -69,7 +69,7 @@ def test_killing_each_stage_changes_no_result(unbroken, tmp_path):
     assert_ends_the_same(study, unbroken)
 
 
-def test_writes_that_fail_half_way_change_no_result(unbroken, tmp_path, one_worker):
+def test_writes_that_fail_half_way_change_no_result(unbroken, tmp_path):
     """A limit on file size fails a write as a full disk does, and needs no privileges."""
     study = emptied(unbroken, tmp_path / "study")
     limits = {"prepare": 20_000, "candidates": 4_000, "train@cascade": 4_000, "report": 20_000, "register": 100_000}
@@ -87,7 +87,7 @@ def test_writes_that_fail_half_way_change_no_result(unbroken, tmp_path, one_work
     assert_ends_the_same(study, unbroken)
 
 
-def test_a_wheel_works_outside_the_checkout(tmp_path, one_worker):
+def test_a_wheel_works_outside_the_checkout(tmp_path, with_store, monkeypatch):
     """The environment borrows the libraries of this one, but not the checkout."""
     subprocess.run(
         [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=REPOSITORY, check=True
@@ -98,12 +98,13 @@ def test_a_wheel_works_outside_the_checkout(tmp_path, one_worker):
     install = [sys.executable, "-m", "pip", "--python", python, "install", "--no-deps", "--no-index", "--no-compile"]
     subprocess.run([*install, *tmp_path.glob("*.whl")], check=True)
     (packages / "libraries.pth").write_text(sysconfig.get_path("purelib"))
-    study = stored_study(tmp_path / "étude 1")
+    study = with_store(stored_study(tmp_path / "étude 1"))
+    monkeypatch.delenv("PYTHONPATH", raising=False)
     assert study.run(python, "-c", "import mammocad; print(mammocad.__file__)").startswith(str(packages))
 
     study.run(home / "bin/mammocad", "init", ".")
     study.run("dvc", "add", "data")
-    study.run("dvc", "repro")
+    study.run("dvc", "repro", MAMMOCAD_JOBS="2")
     assert (study.root / "work/bin/mammocad").resolve() == home / "bin/mammocad"
     image = min((study.root / "data/synthetic/images").iterdir())
     assert '"error": null' in study.run(home / "bin/mammocad", "score", image, "--pixel-mm", "0.4", "--json")

@@ -194,7 +194,8 @@ def test_a_read_only_study_at_another_path_scores_and_says_what_it_cannot_do(stu
         as_before_journals(study)
     moved = shlex.quote(str(shutil.move(study.root, tmp_path / "archive")))
     python = shlex.join([sys.executable, "-c", READER, str(trained.files[0])])
-    script = f"mount --bind {moved} {moved} && mount -o remount,ro,bind {moved} && cd {moved} && HOME=$PWD {python}"
+    mount = f"mount --bind {moved} {moved} && mount -o remount,ro,bind {moved}"
+    script = f"{mount} && cd {moved} && HOME=$PWD XDG_CACHE_HOME= {python}"
 
     done = subprocess.run(["unshare", "-rm", "sh", "-c", script], capture_output=True, text=True)
 

@@ -1,6 +1,8 @@
 """The `mammocad` command. Commands import their work when they run, so that `--help` is quick."""
 
+import atexit
 import errno
+import gc
 import logging
 import sys
 import warnings
@@ -61,6 +63,10 @@ def _described(error: OSError) -> str:
 
 
 def main() -> None:
+    # The libraries make a million objects that never die. Scanning them again and again, and once more at exit, took a
+    # third of a short command's time. Young garbage is collected as often as ever.
+    gc.set_threshold(*gc.get_threshold()[:2], 100)
+    atexit.register(gc.freeze)
     # MLflow logs a database error at length before it raises it, and the command then reports it in one line.
     logging.getLogger("mlflow.store.db.utils").addFilter(lambda record: record.levelno != logging.ERROR)
     # joblib replaces a worker that has grown between jobs, as one does over a fit, and nothing is lost.
