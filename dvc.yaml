@@ -91,7 +91,13 @@ stages:
     cmd: ${mammocad} evaluate
     deps: [work/code/evaluate.txt, models]
     params: [models, evaluate]
-    outs: [work/calibration, reports/plots/roc, reports/plots/froc, reports/plots/learning]
+    outs:
+      - work/calibration
+      - reports/predictions.csv
+      - reports/findings.csv
+      - reports/plots/roc
+      - reports/plots/froc
+      - reports/plots/learning
     metrics: [reports/metrics.json]
 
   report:
@@ -99,13 +105,14 @@ stages:
     cmd: ${mammocad} stage report
     deps: [work/code/report.txt, data, models, work/prepared, reports/metrics.json]
     params: [models, evaluate]
-    outs: [reports/report.html, reports/figures/mammocad]
+    outs: [work/report, reports/figures/mammocad]
 
   register:
-    desc: Log and register each model that MLflow does not hold yet.
+    desc: Log and register each model that MLflow does not hold yet, and name the versions in the report.
     cmd: ${mammocad} stage register
     always_changed: true
-    deps: [models, work/calibration, reports/metrics.json, reports/figures/mammocad, reports/report.html]
+    deps: [models, work/calibration, reports/metrics.json, reports/figures/mammocad, work/report]
+    outs: [reports/report.html]
 
 plots:
   - reports/plots/froc: {x: fpi, y: tpr, x_label: false positives per image, y_label: share of masses found}

@@ -35,22 +35,24 @@ def test_a_known_distortion_is_recovered():
     assert (calibration.slope, calibration.intercept) == pytest.approx((0.5, -1), abs=0.1)
 
 
-@pytest.mark.parametrize("annotated", [("mass",), ()])
-def test_the_operating_point_and_floor_give_their_false_positives(annotated, tmp_path):
+@pytest.mark.parametrize(
+    ("marks", "marked"), [({"lesions": [mass(0, 90)]}, 2), ({"annotated": ("mass",)}, 0), ({"annotated": ()}, 0)]
+)
+def test_the_floor_gives_its_false_positives_and_only_real_marks_set_an_operating_point(marks, marked, tmp_path):
     outcomes = [
-        outcome(image, [], [finding((1 + image + 4 * n) / 50, 30 * n, 0) for n in range(9)], annotated=annotated)
+        outcome(image, findings=[finding((1 + image + 4 * n) / 50, 30 * n, 0) for n in range(9)], **marks)
         for image in range(4)
     ]
     write_json(tmp_path / "calibration.json", fit_calibration(outcomes, SETTINGS), Calibration)
     calibration = read_json(tmp_path / "calibration.json", Calibration)
     kept = [each for one in outcomes for each in calibration.apply(one.prediction).findings]
-    assert (len(kept), sum(map(calibration.is_marked, kept))) == (16, 2)
+    assert (len(kept), sum(map(calibration.is_marked, kept))) == (16, marked)
 
 
 def flags(outcomes, calibration):
     """A row a breast: whether it is flagged, and whether it is positive."""
     breasts = sorted(Cohort(outcomes, 0.2).breasts, key=lambda views: views[0].case.breast_key)
-    scores = np.array([breast_score(views, calibration.probability) for views in breasts])
+    scores = np.array([breast_score(views, calibration) for views in breasts])
     return scores > calibration.breast_threshold, np.array([is_positive(views) for views in breasts])
 
 
@@ -110,3 +112,14 @@ def test_a_calibration_stored_without_a_threshold_still_applies(tmp_path):
     calibration, found = read_json(tmp_path / "old.json", Calibration), replace(finding(0.9, 0, 0), malignancy=0.3)
     assert calibration.breast_threshold is None
     assert calibration.apply(Prediction(0.5, (found,))) == Prediction(0.5, (found,))
+
+
+def test_a_models_own_breast_scores_get_a_sigmoid_of_their_own():
+    generator = np.random.default_rng(0)
+    logits = generator.normal(0, 2, 2000)
+    labels = (generator.random(2000) < expit(0.5 * logits - 1)).tolist()
+    outcomes = [replace(outcome(n, malignant=label), breast_score=expit(logits[n])) for n, label in enumerate(labels)]
+    calibration = fit_calibration(outcomes, SETTINGS)
+    flagged, positive = flags(outcomes, calibration)
+    assert calibration.breast_sigmoid == pytest.approx((0.5, -1), abs=0.1)
+    assert flagged[~positive].mean() == pytest.approx(0.1, abs=0.001)

@@ -4,12 +4,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.stats import bootstrap
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import average_precision_score, roc_auc_score, roc_curve
 from support.outcomes import finding, mass, outcome, square, study
 
 from mammocad.core.records import Lesion, Prediction
 from mammocad.core.settings.evaluate import EvaluateSettings
 from mammocad.core.storage import digest
+from mammocad.metrics.cohort import Cohort
 from mammocad.metrics.summary import FPIS, point_metrics, summarise, tpr_name
 
 SETTINGS = EvaluateSettings()
@@ -65,7 +66,8 @@ def test_a_breast_averages_its_views_and_is_positive_if_any_is():
 
 def test_what_does_not_apply_is_left_out():
     summary = summarise([outcome("a", annotated=()), outcome("b", [mass(0, 0)], dataset="other")], SETTINGS)
-    assert summary["set"] == {"patients": 1, "images": 1, "breasts": 1, "positive_breasts": 0}
+    names = {name for name in summary["set"] if not name.endswith(("_low", "_high"))}
+    assert names - {"specificity", "ppv", "npv", "recall_rate"} == {"patients", "images", "breasts", "positive_breasts"}
     assert summary["other"]["tpr_mean"] == summary["other"]["tpr_mean_high"] == 0
     json.dumps(summarise(ON_PAPER, SETTINGS), allow_nan=False)
 
@@ -106,7 +108,9 @@ def test_the_interval_equals_scipys_over_patients():
     assert (metrics["image_auc_low"], metrics["image_auc_high"]) == pytest.approx(tuple(expected), abs=0.01)
 
 
-def test_froc_equals_picai_eval():
+@pytest.mark.parametrize("prefix", ["", "cancer_"])
+def test_froc_equals_picai_eval(prefix):
+    """For cancers, picai-eval is given the malignant masses alone, and each finding's malignancy."""
     from picai_eval import evaluate
 
     generator = np.random.default_rng(0)
@@ -115,13 +119,30 @@ def test_froc_equals_picai_eval():
         lesions, findings = [], []
         for x in range(0, 100, 25):
             if generator.random() < 0.4:
-                truths[image, 0, :11, x : x + 11] = 1
-                lesions.append(mass(x, 0, 11))
+                lesions.append(replace(mass(x, 0, 11), malignant=bool(generator.random() < 0.6)))
+                truths[image, 0, :11, x : x + 11] = lesions[-1].malignant or not prefix
             if generator.random() < 0.7:
-                left, score = x + int(generator.integers(12)), int(generator.integers(1, 64)) / 64
-                maps[image, 0, :11, left : left + 11] = score
-                findings.append(finding(score, left, 0, 11))
+                left, (score, malignancy) = x + int(generator.integers(12)), generator.integers(1, 64, 2) / 64
+                maps[image, 0, :11, left : left + 11] = malignancy if prefix else score
+                findings.append(replace(finding(score, left, 0, 11), malignancy=malignancy))
         outcomes.append(outcome(image, lesions, findings))
     reference = evaluate(list(maps), list(truths), min_overlap=0.2, overlap_func="DSC", num_parallel_calls=1)
     metrics = point_metrics(outcomes, SETTINGS)
-    assert [metrics[tpr_name(fpi)] for fpi in FPIS] == pytest.approx([reference.lesion_TPR_at_FPR(f) for f in FPIS])
+    expected = [reference.lesion_TPR_at_FPR(fpi) for fpi in FPIS]
+    assert [metrics[prefix + tpr_name(fpi)] for fpi in FPIS] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_pr_auc_and_sensitivity_at_90_specificity_equal_scikit_learns(seed):
+    generator = np.random.default_rng(seed)
+    labels = generator.random(150) < 0.2
+    scores = generator.normal(labels).round(1)
+    outcomes = [outcome(n, score=scores[n], malignant=bool(labels[n])) for n in range(150)]
+    metrics, (fpr, tpr, _) = point_metrics(outcomes, SETTINGS), roc_curve(labels, scores, drop_intermediate=False)
+    assert metrics["pr_auc"] == pytest.approx(average_precision_score(labels, scores))
+    assert metrics["sensitivity_at_90_specificity"] == pytest.approx(tpr[fpr <= 0.1].max())
+
+    cohort, weights = Cohort(outcomes, 0.2), generator.integers(3, size=(1, 150))
+    drawn = weights[0, [cohort.patient(one) for one in outcomes]]
+    expected = average_precision_score(labels, scores, sample_weight=drawn)
+    assert cohort.breast_roc().average_precision(weights) == pytest.approx([expected])

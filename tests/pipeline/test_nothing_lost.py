@@ -12,7 +12,7 @@ from support.studies import StudyFolder, stages_run, stored_study
 from mammocad.cli.main import main
 from mammocad.core.errors import UserError
 from mammocad.pipeline.dvc_file import study_stages
-from mammocad.pipeline.running import running
+from mammocad.pipeline.running import writing
 from mammocad.pipeline.scaffold import changing_data, init_study
 from mammocad.pipeline.stages import fingerprint as fingerprints
 from mammocad.pipeline.study import Study
@@ -75,7 +75,7 @@ def test_an_edited_output_and_what_a_failed_stage_left_are_set_aside(study):
     assert fingerprints.run(Study(study.root)) == []
     (study.root / "work/split.json").unlink()
     write(study.root, "work/split.json")
-    with pytest.raises(KeyboardInterrupt), running(Study(study.root), "report", print):
+    with pytest.raises(KeyboardInterrupt), writing(Study(study.root), "register", print):
         write(study.root, "reports/report.html")
         raise KeyboardInterrupt
     (note,) = fingerprints.run(Study(study.root))

@@ -19,7 +19,8 @@ from mammocad.datasets.importing.dataset_checks import check_dataset
 from mammocad.datasets.layouts import read_dataset
 from mammocad.datasets.store import load_datasets
 from mammocad.imaging.store import load_samples
-from mammocad.pipeline.external import evaluate_external
+from mammocad.pipeline.external.data import ExternalData
+from mammocad.pipeline.external.evaluation import evaluate_external
 from mammocad.pipeline.stages import prepare
 from mammocad.pipeline.study import Study
 from mammocad.promotion.pairing import pair
@@ -53,7 +54,8 @@ def model(home):
 
 
 def evaluate(model, source, study=None):
-    return evaluate_external(model, read_dataset(source), EVALUATE, data_folder=study and study.root / "data")
+    data = ExternalData.read(read_dataset(source), study and study.root / "data")
+    return evaluate_external(data, {"model": model}, EVALUATE)
 
 
 RESAVED = {

@@ -8,7 +8,7 @@ from support.registry import EVALUATE, cli, nudged
 
 from mammocad.core.progress import silent
 from mammocad.core.records import Lesion
-from mammocad.metrics.calibration import fit_calibration
+from mammocad.metrics.summary import summarise
 from mammocad.promotion.pairing import pair
 from mammocad.registry.locate import locate
 
@@ -181,9 +181,6 @@ def test_a_changed_truth_and_operating_point_are_shown_with_both_sensitivities(s
 
     assert f"the truth changed: the labels of {relabelled} of 120 images" in shown
     assert "operating point changed from 0.5 to 0.02" in shown
-    on_masses = [each.score for row in GOOD for each in row.prediction.findings if each.outline[0] == (11, 11)]
-    masses = sum(len(row.case.lesions) for row in GOOD)
-    thresholds = (fit_calibration(GOOD, settings).operating_points["mass"] for settings in (EVALUATE, strict))
-    expected = [f"{sum(score > threshold for score in on_masses) / masses:.3f}" for threshold in thresholds]
+    expected = [f"{summarise(GOOD, settings)['set']['mass_sensitivity']:.3f}" for settings in (EVALUATE, strict)]
     assert expected[0] > expected[1]
     assert ["mass_sensitivity", *expected] in [line.split()[2:5] for line in shown.splitlines()]

@@ -9,8 +9,11 @@ from mammocad.core.errors import UserError
 from mammocad.core.records import Case, HeaderIds
 from mammocad.datasets.patients.clues import clue
 from mammocad.datasets.store import load_dataset
-from mammocad.metrics.summary import summarise
-from mammocad.pipeline.external import evaluate_external
+from mammocad.metrics.calibration import fit_calibration
+from mammocad.metrics.held_out import HeldOutCalibrations, ModelOutcomes
+from mammocad.metrics.summary import measure
+from mammocad.pipeline.external.data import ExternalData
+from mammocad.pipeline.external.evaluation import evaluate_external
 from mammocad.registry.locate import locate
 from mammocad.registry.tables import query
 from mammocad.scoring.training_patients import TrainingPatients
@@ -64,22 +67,23 @@ def test_a_logged_case_holds_no_clue():
 
 def test_evaluate_refuses_overlap_under_any_name(phantom_study):
     result = cli("evaluate", "--data", "data/phantom", "--name", "elsewhere")
-    assert "the model trained on 2 of these 4 patients" in str(result.exception)
+    assert "the model cascade trained on 2 of these 4 patients" in str(result.exception)
 
 
 def test_evaluate_gives_the_metrics_of_the_models_own_predictions(phantom_study, trained):
     dataset, model = load_dataset(phantom_study.root / "data" / "phantom"), locate(phantom_study.store)
     unseen = replace(dataset, cases=dataset.cases[8:])
 
-    result = evaluate_external(model, unseen, EVALUATE)
-    assert result.metrics["phantom"] == pytest.approx(summarise(trained.outcomes[8:], EVALUATE)["phantom"])
+    result = evaluate_external(ExternalData.read(unseen, None), {"": model}, EVALUATE)
+    own = ModelOutcomes.of(trained.outcomes[8:], HeldOutCalibrations(fit_calibration(trained.outcomes[:8], EVALUATE)))
+    assert result.metrics["cascade"]["phantom"] == pytest.approx(measure(own, EVALUATE)["phantom"])
 
     (dataset.root / unseen.cases[0].path).write_bytes(b"lost")
     few = replace(unseen, cases=unseen.cases[:2])
     with pytest.raises(UserError, match="1 images cannot be scored"):
-        evaluate_external(model, few, EVALUATE)
-    lenient = evaluate_external(model, few, EVALUATE, skip_unreadable=True)
-    assert (lenient.metrics["phantom"]["images"], len(lenient.left_out)) == (1, 1)
+        ExternalData.read(few, None)
+    lenient = evaluate_external(ExternalData.read(few, None, skip_unreadable=True), {"": model}, EVALUATE)
+    assert (lenient.metrics["cascade"]["phantom"]["images"], lenient.left_out) == (1, 1)
 
 
 def test_an_evaluation_is_printed_and_logged(study, trained):

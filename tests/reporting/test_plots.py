@@ -1,11 +1,15 @@
 import io
+from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
-from support.reports import SETTINGS, two_models
+from support.outcomes import study
+from support.reports import SETTINGS, evaluation, two_models
 
+from mammocad.core.model import CurvePoint
+from mammocad.core.records import DatasetInfo
 from mammocad.reporting.figures.canvas import Canvas
 from mammocad.reporting.figures.plot_rows import write_plot_rows
 from mammocad.reporting.figures.plots import write_plots
@@ -24,7 +28,7 @@ def drawn(tmp_path_factory):
         patch.setattr(Canvas, "png", noted)
         paths = write_plots(tmp_path_factory.mktemp("plots"), models, SETTINGS)
     assert {Image.open(io.BytesIO(png)).format for png in panels} == {"PNG"}
-    return models, {path.stem: panels[path.read_bytes()] for path in paths}
+    return models, {path.stem: panels[path.read_bytes()] for path in paths if path.suffix == ".png"}
 
 
 def curve(panels, title, model):
@@ -36,7 +40,7 @@ def curve(panels, title, model):
 def test_each_models_curves_show_its_own_metrics(drawn):
     models, figures = drawn
     for model in models:
-        name, metrics = model.card.model, model.metrics["set"]
+        name, metrics = model.name, model.metrics["set"]
         limits, rates = curve(figures["results-set"], "ROC, breasts", name)
         assert np.diff(limits) @ rates[:-1] == pytest.approx(metrics["breast_auc"], abs=0.01)
         limits, rates = curve(figures["results-set"], "FROC, masses", name)
@@ -65,3 +69,11 @@ def test_rows_agree_with_the_metrics(tmp_path):
     assert row.tolist() == pytest.approx(expected, abs=1e-4)
     assert pd.read_csv(tmp_path / "roc/dense-set.csv").iloc[-1].tolist() == [1, 1, 1, 1]
     assert pd.read_csv(tmp_path / "learning/dense-loss.csv")["value"].tolist() == [1, 0.5, 0.25]
+
+
+def test_svg_keeps_its_text_with_validation_curves_and_the_papers_points_on_its_own_data(tmp_path):
+    curves = {"refit": (CurvePoint("mass_validation_auc", 1, 0.6),)}
+    write_plots(tmp_path, [evaluation("dense", study(5), [DatasetInfo("set", "inbreast")], curves=curves)], SETTINGS)
+    texts = {path.stem: "".join(ElementTree.parse(path).getroot().itertext()) for path in tmp_path.glob("*.svg")}
+    assert "cascade paper" in texts["results-set"] and "CNN paper" not in texts["results-set"]
+    assert "mass_validation_auc" in texts["dense-validation"] and len(texts) == 2

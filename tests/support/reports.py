@@ -9,7 +9,8 @@ from mammocad.core.records import DatasetInfo
 from mammocad.core.settings.evaluate import EvaluateSettings
 from mammocad.core.settings.prepare import PrepareSettings
 from mammocad.experiments.card import ModelCard, Trial
-from mammocad.metrics.summary import summarise
+from mammocad.metrics.held_out import ModelOutcomes
+from mammocad.metrics.summary import measure
 from mammocad.reporting.evaluation import Evaluation
 
 SETTINGS = EvaluateSettings(resamples=100)
@@ -19,7 +20,8 @@ PHANTOMS = DatasetInfo("set", "phantom", synthetic=True)
 def evaluation(model, outcomes, datasets=(PHANTOMS,), **card):
     fields = {"settings": {}, "data_hash": "abc123", "split": "5-fold by patient, seed 0", "curves": {}} | card
     card = ModelCard(model=model, prepare=PrepareSettings(), datasets=tuple(datasets), **fields)
-    return Evaluation(card, outcomes, summarise(outcomes, SETTINGS))
+    own = ModelOutcomes.out_of_fold(outcomes, SETTINGS)
+    return Evaluation(model, own, measure(own, SETTINGS), card.datasets, card)
 
 
 def two_models():

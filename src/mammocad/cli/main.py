@@ -14,6 +14,7 @@ import typer
 from mammocad.cli import (
     ablate_command,
     benchmark_command,
+    calibrate_command,
     label_commands,
     registry_commands,
     score_command,
@@ -40,6 +41,7 @@ for command in (
     stage_commands.tune,
     stage_commands.train,
     stage_commands.evaluate,
+    calibrate_command.calibrate,
     stage_commands.stage,
     registry_commands.gate,
     registry_commands.promote,

@@ -10,7 +10,7 @@ import typer
 
 from mammocad.cli.console import progress_bar, say, warn
 from mammocad.core.errors import UserError
-from mammocad.core.progress import Progress
+from mammocad.core.progress import Progress, silent
 from mammocad.core.study_folder import study_root
 
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 Model = Annotated[str | None, typer.Argument(help="A model's name. By default every registered model.")]
 Number = Annotated[int | None, typer.Option("--version", help="Take this version in place of the challenger.")]
 Markdown = Annotated[Path | None, typer.Option(help="Also write the table to this file, for a pull request.")]
+BASELINE_HELP = "A predictions file to hold the challenger to or, with --metrics, a metrics file."
 Reason = Annotated[str, typer.Option(help="Why; recorded in the model's history.")]
 
 
@@ -28,20 +29,27 @@ def gate(
     model: Model = None,
     number: Number = None,
     metrics: Annotated[Path | None, typer.Option(help="Judge this metrics file, with no registry.")] = None,
-    baseline: Annotated[Path | None, typer.Option(help="The metrics file that --metrics is held to.")] = None,
+    baseline: Annotated[Path | None, typer.Option(help=BASELINE_HELP)] = None,
+    skip_missing: Annotated[bool, typer.Option("--skip-missing", help="Leave out images that it lacks.")] = False,
     params: Annotated[Path | None, typer.Option(help="Take settings from this file, not the study's.")] = None,
     markdown: Markdown = None,
 ) -> None:
     """Compare challenger with champion. Exit 0: passed; 1: regression; 2: cannot compare."""
     from mammocad.promotion.file_gate import gate_files
+    from mammocad.promotion.predictions_gate import gate_predictions, is_predictions_file
     from mammocad.promotion.verdict import worst
 
     with _failing_as_cannot_compare():
         if metrics is None and baseline is None:
             with progress_bar() as progress:
                 verdicts = _registry_gate(model, number, progress, params).check(model, number)
+        elif baseline is not None and is_predictions_file(baseline):
+            if metrics is not None:
+                raise UserError(f"{baseline} is paired with the challenger's own predictions; leave out --metrics")
+            registry = _registry_gate(model, number, silent, params)
+            verdicts = gate_predictions(registry, baseline, model, number, skip_missing)
         elif metrics is None or baseline is None or number is not None:
-            raise UserError("--metrics and --baseline go together, and without --version")
+            raise UserError("--metrics and a metrics file as --baseline go together, and without --version")
         else:
             verdicts = gate_files(metrics, baseline, _params(params).gate, model)
         _show(verdicts, markdown)

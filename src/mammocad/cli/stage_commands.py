@@ -56,19 +56,23 @@ def train(model: Model) -> None:
 
 
 def evaluate(
-    model: Annotated[str | None, typer.Option(metavar="URI", help="A registered model, to run on --data.")] = None,
-    data: Annotated[Path | None, typer.Option(help="A data set that the model never trained on.")] = None,
-    name: Annotated[str | None, typer.Option(help="The name of that data set in the results.")] = None,
+    data: Annotated[Path | None, typer.Option(help="A data set that the models never trained on.")] = None,
+    model: Annotated[list[str] | None, typer.Option(help="As `score --model`. Repeat it to compare.")] = None,
+    predictions: Annotated[list[Path] | None, typer.Option(help="A table of path and score. Repeatable.")] = None,
+    out: Annotated[Path | None, typer.Option(help="Write the metrics, predictions and report to this folder.")] = None,
+    name: Annotated[str | None, typer.Option(help="The name of the data set in the results.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the metrics as JSON.")] = False,
     skip_unreadable: Annotated[bool, typer.Option("--skip-unreadable", help="Leave out unreadable images.")] = False,
+    skip_missing: Annotated[bool, typer.Option("--skip-missing", help="Leave out images that a table lacks.")] = False,
 ) -> None:
-    """Measure the study's models out of fold or, with --data, a registered model on another data set."""
+    """Measure the study's models out of fold or, with --data, compare models and predictions on another data set."""
     if data is not None:
-        from mammocad.cli.evaluate_command import evaluate_registered
+        from mammocad.cli.evaluate_command import evaluate_on
 
-        evaluate_registered(data, model, name, as_json, skip_unreadable)
-    elif model is not None or name is not None:
-        raise typer.BadParameter("--model and --name need --data")
+        skipping = {"skip_unreadable": skip_unreadable, "skip_missing": skip_missing}
+        evaluate_on(data, model or (), predictions or (), name=name, out=out, as_json=as_json, **skipping)
+    elif model or predictions or out or name:
+        raise typer.BadParameter("--model, --predictions, --out and --name need --data")
     else:
         _evaluate_study(as_json)
 
@@ -85,7 +89,8 @@ def _evaluate_study(as_json: bool) -> None:
     for evaluation in evaluations:
         for dataset, values in evaluation.metrics.items():
             figures = ", ".join(_with_interval(values, name) for name in HEADLINES if name in values)
-            say(f"{evaluation.card.model} on {dataset}{' (synthetic)' * evaluation.card.synthetic}: {figures}")
+            is_synthetic = all(info.synthetic for info in evaluation.datasets)
+            say(f"{evaluation.name} on {dataset}{' (synthetic)' * is_synthetic}: {figures}")
 
 
 def _with_interval(values: dict[str, float], name: str) -> str:
@@ -136,16 +141,17 @@ def _report() -> None:
         from mammocad.pipeline.stages.report import run
 
         run(study)
-    say(f"Report: {study.report_file}")
 
 
 def _register() -> None:
-    from mammocad.pipeline.running import confirm_trained_code
+    from mammocad.pipeline.running import confirm_trained_code, writing
     from mammocad.pipeline.stages.register import run
 
     study = current_study()
     confirm_trained_code(study)
-    _say_all(run(study))
+    with writing(study, "register", warn):
+        _say_all(run(study))
+    say(f"Report: {study.report_file}")
 
 
 STAGES = {"fingerprint": _fingerprint, "split": _split, "prepare": _prepare, "report": _report, "register": _register}

@@ -9,6 +9,7 @@ from mammocad.core.settings.evaluate import EvaluateSettings
 
 MARGIN = 1e-4
 """Scores are squeezed this far inside 0 and 1, so that an image without findings has a finite logit."""
+NEVER_MARKED = 1.0
 
 
 def logit(score: float) -> float:
@@ -41,7 +42,8 @@ class CalibrationGoal:
 class Calibration:
     """The image's score, and each finding's malignancy, go through a rising `sigmoid`. Findings keep their own scores.
 
-    A finding is marked above its kind's `operating_points` and dropped unless above its `floors`.
+    A finding is marked above its kind's `operating_points` and dropped unless above its `floors`. A kind whose
+    operating point no real marks could set has NEVER_MARKED.
     """
 
     slope: float
@@ -54,10 +56,16 @@ class Calibration:
     goal: CalibrationGoal | None = None
     malignancy: dict[FindingKind, tuple[float, float]] = field(default_factory=dict)
     """The slope and intercept for each kind of finding whose malignancy the model gives."""
+    breast_sigmoid: tuple[float, float] | None = None
+    """The slope and intercept for the breast and exam scores of a model that gives its own."""
 
     def probability(self, score: float) -> float:
         """Of cancer, from an image's raw score."""
         return sigmoid(score, self.slope, self.intercept)
+
+    def breast_probability(self, score: float) -> float:
+        """Of cancer, from a model's own raw score for a breast or an exam."""
+        return sigmoid(score, *(self.breast_sigmoid or (self.slope, self.intercept)))
 
     def apply(self, prediction: Prediction) -> Prediction:
         kept = (finding for finding in prediction.findings if finding.score > self.floors[finding.kind])

@@ -1,12 +1,14 @@
 """Outcomes as the arrays that curves are made from."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from mammocad.core.exam import fuse_views
 from mammocad.core.grouping import grouped
 from mammocad.core.records import FINDING_KINDS, Case, FindingKind, Outcome
+from mammocad.metrics.calibration import Calibration
 from mammocad.metrics.curves import Curve, Ranking
 from mammocad.metrics.matching import Matches, Target, match, overlap_rule
 
@@ -30,14 +32,17 @@ def is_positive(views: Sequence[Outcome]) -> bool:
     return any(view.case.malignant for view in views)
 
 
-def breast_score(views: Sequence[Outcome], calibrated: Callable[[float], float] = float) -> float:
+def breast_score(views: Sequence[Outcome], calibration: Calibration | None = None) -> float:
     """The model's own score for the breast that these outcomes show, else the default fusion of their scores.
 
-    With a calibration's `probability` as `calibrated`, it is the `breast_score` of the model's answers.
+    With a `calibration`, it is the `breast_score` of the model's answers.
     """
     # Views that were predicted on different occasions, as when the gate adds one, can hold different scores.
     own = {view.breast_score for view in views if view.breast_score is not None}
-    return fuse_views(map(calibrated, own or [view.prediction.score for view in views]))
+    if own:
+        return fuse_views(map(calibration.breast_probability, own) if calibration else own)
+    scores = [view.prediction.score for view in views]
+    return fuse_views(map(calibration.probability, scores) if calibration else scores)
 
 
 class Cohort:
@@ -59,6 +64,21 @@ class Cohort:
         chosen._matches = {kind: [pair for pair in self.matches(kind) if counts(pair[0])] for kind in FINDING_KINDS}
         return chosen
 
+    def cancers(self) -> "Cohort":
+        """With malignant lesions alone, and findings scored by their malignancy where the model gives one."""
+
+        def by_malignancy(outcome: Outcome) -> Outcome:
+            case, prediction = outcome.case, outcome.prediction
+            lesions = tuple(lesion for lesion in case.lesions if case.is_cancer(lesion.malignant))
+            findings = tuple(
+                one if one.malignancy is None else replace(one, score=one.malignancy) for one in prediction.findings
+            )
+            return replace(
+                outcome, case=replace(case, lesions=lesions), prediction=replace(prediction, findings=findings)
+            )
+
+        return Cohort(map(by_malignancy, self.outcomes), self._min_dice)
+
     def patient(self, outcome: Outcome) -> int:
         return self._numbers[outcome.case.patient_key]
 
@@ -68,6 +88,10 @@ class Cohort:
             marked = (outcome for outcome in self.outcomes if outcome.case.is_marked(kind))
             self._matches[kind] = [(outcome, match(outcome, kind, self._rule)) for outcome in marked]
         return self._matches[kind]
+
+    def has_lesions(self, kind: FindingKind) -> bool:
+        """Whether any of this kind counts in its FROC."""
+        return any(matches.pairs for _, matches in self.matches(kind))
 
     def image_roc(self, counts: Callable[[Outcome], bool] = lambda _: True) -> Curve:
         """Over the images that `counts` chooses."""

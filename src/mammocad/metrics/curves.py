@@ -84,6 +84,14 @@ class Curve:
         pairs = 2 * positives.sum(axis=1) * negatives[:, -1]
         return ratio(pairs - lost, pairs)
 
+    def average_precision(self, weights: PatientWeights) -> Floats:
+        """Of a ROC: the area under the precision-recall curve, read as steps. It is the positives' mean precision."""
+        found = running_total(weights, self.hits.patients)
+        true = found.take(self.hits.above(self.hits.scores, or_equal=True), axis=1)
+        false = running_total(weights, self.false_positives.patients).take(self._false_positives_before[1], axis=1)
+        precisions = true / np.maximum(true + false, 1)
+        return ratio((weights.take(self.hits.patients, axis=1) * precisions).sum(axis=1), found[:, -1])
+
     def threshold(self, limit: float) -> float:
         """The score to lie above for at most `limit` false positives per unit; 0 if all of them fit."""
         allowed = int(len(self.units) * limit + ROUNDING)

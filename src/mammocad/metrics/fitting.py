@@ -11,7 +11,7 @@ from mammocad.core.arrays import Floats
 from mammocad.core.grouping import grouped
 from mammocad.core.records import FINDING_KINDS, Finding, FindingKind, Outcome
 from mammocad.core.settings.evaluate import EvaluateSettings
-from mammocad.metrics.calibration import Calibration, CalibrationGoal, logit
+from mammocad.metrics.calibration import NEVER_MARKED, Calibration, CalibrationGoal, logit
 from mammocad.metrics.cohort import Cohort, breast_score, is_positive
 from mammocad.metrics.curves import ROUNDING, Curve, Ranking
 
@@ -22,23 +22,41 @@ TIE = 1e-12
 """The means of two and of three equal scores can differ by a rounding error."""
 
 
-def calibration_of(cohort: Cohort, settings: EvaluateSettings, goal: CalibrationGoal | None = None) -> Calibration:
-    """As `metrics.calibration.fit_calibration`, for a cohort whose matches may be known already."""
+def calibration_of(
+    cohort: Cohort, settings: EvaluateSettings, goal: CalibrationGoal | None = None, before: Calibration | None = None
+) -> Calibration:
+    """As `metrics.calibration.fit_calibration`, for a cohort whose matches may be known already.
+
+    A kind of finding of which the cohort has no marks keeps the operating point that it had `before`, if any.
+    """
     goal = goal or CalibrationGoal(settings.operating_specificity)
     shift = _prior_shift(cohort, goal.prevalence)
-    slope, intercept = fit_sigmoid((logit(one.prediction.score), one.case.malignant) for one in cohort.outcomes)
-    operating_points, floors, malignancy = {}, {}, {}
+
+    def line(labelled: Iterable[tuple[float, bool]]) -> tuple[float, float]:
+        slope, intercept = fit_sigmoid((logit(score), label) for score, label in labelled)
+        return slope, intercept + shift
+
+    points, floors, malignancy = {}, {}, {}
     for kind in FINDING_KINDS:
-        operating_points[kind], floors[kind] = _thresholds(cohort, kind, (settings.operating_fpi, FLOOR_FPI))
-        if labelled := [
-            (logit(finding.malignancy), is_cancer)
+        points[kind], floors[kind] = _thresholds(cohort, kind, (settings.operating_fpi, FLOOR_FPI))
+        if not cohort.has_lesions(kind):
+            points[kind] = before.operating_points[kind] if before else NEVER_MARKED
+            floors[kind] = before.floors[kind] if before else floors[kind]
+        if shown := [
+            (finding.malignancy, is_cancer)
             for finding, is_cancer in _cancer_labels(cohort, kind)
             if finding.malignancy is not None and finding.score > floors[kind]
         ]:
-            own_slope, own_intercept = fit_sigmoid(labelled)
-            malignancy[kind] = own_slope, own_intercept + shift
+            malignancy[kind] = line(shown)
+    own = [(breast_score(views), is_positive(views)) for views in cohort.breasts if views[0].breast_score is not None]
     fitted = Calibration(
-        slope, intercept + shift, settings.operating_fpi, operating_points, floors, goal=goal, malignancy=malignancy
+        *line((outcome.prediction.score, outcome.case.malignant) for outcome in cohort.outcomes),
+        operating_fpi=settings.operating_fpi,
+        operating_points=points,
+        floors=floors,
+        goal=goal,
+        malignancy=malignancy,
+        breast_sigmoid=line(own) if own else None,
     )
     return replace(fitted, breast_threshold=_breast_threshold(cohort, fitted, goal))
 
@@ -107,7 +125,7 @@ def _cancer_labels(cohort: Cohort, kind: FindingKind) -> Iterator[tuple[Finding,
 
 def _breast_threshold(cohort: Cohort, calibration: Calibration, goal: CalibrationGoal) -> float:
     """The lowest cut that meets the goal, halfway between two breasts' scores. Without negatives it is 0.5."""
-    scores = np.array([breast_score(views, calibration.probability) for views in cohort.breasts])
+    scores = np.array([breast_score(views, calibration) for views in cohort.breasts])
     positive = np.array([is_positive(views) for views in cohort.breasts], bool)
     if positive.all():
         return 0.5

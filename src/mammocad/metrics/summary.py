@@ -1,7 +1,9 @@
 """The named metrics of reports/metrics.json."""
 
+import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -9,8 +11,9 @@ from mammocad.core.arrays import Floats
 from mammocad.core.records import FindingKind, Outcome
 from mammocad.core.settings.evaluate import EvaluateSettings
 from mammocad.metrics.bootstrap import PatientWeights, Statistic, interval, observed, ratio, resampled
-from mammocad.metrics.cohort import Cohort, by_dataset, counted_kinds
+from mammocad.metrics.cohort import Cohort, by_dataset, counted_kinds, is_positive
 from mammocad.metrics.curves import Curve
+from mammocad.metrics.held_out import HeldOutCalibrations, ModelOutcomes, threshold_rates
 from mammocad.metrics.matching import dice
 
 MEAN_FPIS = (0.1, 0.25, 0.5, 1.0, 2.0)
@@ -39,10 +42,12 @@ class Rates:
     patients: int
 
     def observed(self) -> dict[str, float]:
+        """A rate with nothing to count, such as the PPV of a model that flags nobody, is left out."""
         return {
             name: float(value)
             for names, statistic in self.statistics.items()
             for name, value in zip(names, np.atleast_1d(observed(statistic, self.patients)), strict=True)
+            if math.isfinite(value)
         }
 
     def resampled(self, settings: EvaluateSettings) -> dict[str, Floats]:
@@ -58,18 +63,31 @@ class Rates:
         return {name: Estimate(value, *interval(samples[name]).tolist()) for name, value in self.observed().items()}
 
 
-def rates_of(cohort: Cohort, kinds: Collection[FindingKind], settings: EvaluateSettings) -> Rates:
-    rocs = {
-        "breast_auc": cohort.breast_roc(),
-        "image_auc": cohort.image_roc(),
-        "mass_malignancy_auc": cohort.malignancy_roc(),
-    }
-    frocs = {"": cohort.froc("mass")}
-    if settings.mass_free_fpi:
-        frocs["mass_free_"] = cohort.froc("mass", lesion_free_only=True)
+def rates_of(
+    cohort: Cohort,
+    kinds: Collection[FindingKind],
+    settings: EvaluateSettings,
+    calibrations: HeldOutCalibrations | None = None,
+) -> Rates:
+    """The rates of breasts, images and these kinds of findings; with `calibrations`, those at its thresholds too."""
+    breasts = cohort.breast_roc()
+    rocs = {"breast_auc": breasts, "image_auc": cohort.image_roc()}
+    frocs: dict[str, Curve] = {}
+    cancers = cohort.cancers()
+    if "mass" in kinds:
+        rocs["mass_malignancy_auc"] = cohort.malignancy_roc()
+        frocs |= {"": cohort.froc("mass"), "cancer_": cancers.froc("mass")}
+        if settings.mass_free_fpi:
+            frocs["mass_free_"] = cohort.froc("mass", lesion_free_only=True)
     if "calcification" in kinds:
         frocs["calcification_"] = cohort.froc("calcification")
+        frocs["calcification_cancer_"] = cancers.froc("calcification")
     statistics: dict[tuple[str, ...], Statistic] = {(name,): roc.auc for name, roc in rocs.items() if roc.exists}
+    if breasts.exists:
+        statistics[("pr_auc",)] = breasts.average_precision
+        statistics[("sensitivity_at_90_specificity",)] = partial(breasts.rates, limits=[0.1])
+    if calibrations:
+        statistics |= threshold_rates(cohort, kinds, calibrations)
     for prefix, froc in frocs.items():
         if froc.exists:
             statistics[(*(prefix + tpr_name(fpi) for fpi in FPIS), f"{prefix}tpr_mean")] = _tprs(froc)
@@ -109,12 +127,14 @@ def _counts(cohort: Cohort, kinds: Collection[FindingKind]) -> dict[str, float]:
         "patients": cohort.patients,
         "images": len(cohort.outcomes),
         "breasts": len(cohort.breasts),
-        "positive_breasts": sum(any(view.case.malignant for view in views) for views in cohort.breasts),
+        "positive_breasts": sum(map(is_positive, cohort.breasts)),
     }
     for kind in kinds:
         if images := cohort.matches(kind):
             counts[PLURALS[kind]] = sum(len(matches.pairs) for _, matches in images)
             counts[f"{kind}_froc_images"] = len(images)
+            cancers = (one.case.is_cancer(target.malignant) for one, matches in images for target, _ in matches.pairs)
+            counts[f"malignant_{PLURALS[kind]}"] = sum(cancers)
     return counts
 
 
@@ -124,27 +144,17 @@ def point_metrics(outcomes: Sequence[Outcome], settings: EvaluateSettings) -> di
     return _counts(cohort, kinds) | rates_of(cohort, kinds, settings).observed()
 
 
-def at_threshold(outcomes: Sequence[Outcome], kind: FindingKind, threshold: float, min_dice: float) -> dict[str, float]:
-    """The share of lesions found, and the false positives per image, by findings that score above `threshold`.
-
-    The keys are KIND_sensitivity and KIND_fpi. Without located lesions of this kind there are none.
-    """
-    froc = Cohort(outcomes, min_dice).froc(kind)
-    if not froc.exists:
-        return {}
-    return {
-        f"{kind}_sensitivity": float((froc.hits.scores > threshold).sum() / len(froc.targets)),
-        f"{kind}_fpi": float((froc.false_positives.scores > threshold).sum() / len(froc.units)),
-    }
-
-
 def summarise(outcomes: Sequence[Outcome], settings: EvaluateSettings) -> dict[str, dict[str, float]]:
+    """`measure` for out-of-fold outcomes. Each fold is judged at thresholds that were fitted on the others."""
+    return measure(ModelOutcomes.out_of_fold(outcomes, settings), settings)
+
+
+def measure(model: ModelOutcomes, settings: EvaluateSettings) -> dict[str, dict[str, float]]:
     """By data set: counts, and each rate with `_low` and `_high`. What does not apply is left out."""
-    kinds = counted_kinds(outcomes)
     summary = {}
-    for dataset, own in by_dataset(outcomes).items():
+    for dataset, own in by_dataset(model.outcomes).items():
         cohort = Cohort(own, settings.min_dice)
-        summary[dataset] = _counts(cohort, kinds)
-        for name, rate in rates_of(cohort, kinds, settings).estimates(settings).items():
+        summary[dataset] = _counts(cohort, model.kinds)
+        for name, rate in rates_of(cohort, model.kinds, settings, model.calibrations).estimates(settings).items():
             summary[dataset] |= {name: rate.value, f"{name}_low": rate.low, f"{name}_high": rate.high}
     return summary

@@ -103,6 +103,15 @@ def running(study: Study, name: str, note: Callable[[str], None]) -> Iterator[Ca
         protect_user_files(study, stages.values(), note, may_refuse=False)
 
 
+@contextmanager
+def writing(study: Study, name: str, note: Callable[[str], None]) -> Iterator[None]:
+    """For a stage that runs every time, and so has no inputs to hold still: only keep the user's files safe."""
+    stage = study_stages(study).get(name, Stage(name))
+    protect_user_files(study, [stage], note)
+    with noting_outputs(study, stage):
+        yield
+
+
 def confirm_trained_code(study: Study) -> None:
     """A model is logged with the code that is installed now, which must be the code that trained it."""
     if _is_under_dvc():

@@ -89,6 +89,19 @@ class Study:
     def report_file(self) -> Path:
         return self.reports / "report.html"
 
+    @property
+    def report_draft(self) -> Path:
+        """The report before its models have versions."""
+        return self.work / "report" / "report.html"
+
+    @property
+    def predictions_file(self) -> Path:
+        return self.reports / "predictions.csv"
+
+    @property
+    def findings_file(self) -> Path:
+        return self.reports / "findings.csv"
+
     def require_listed(self, model: str) -> None:
         """Raise `UserError` for a model that `models` does not list."""
         if model not in self.params.models:

@@ -10,7 +10,7 @@ from mammocad.promotion.verdict import Status, Verdict, judge_first
 from mammocad.registry.journal.synchronising import changing_registry, read_registry
 from mammocad.registry.model_registry import read_registered, set_champion, set_verdict
 from mammocad.registry.registered_model import CONTENT_TAG, ChampionChange, RegisteredModel, Version, now
-from mammocad.registry.registration import TrainedModel, register
+from mammocad.registry.registration import Registrable, register
 from mammocad.registry.store import CHALLENGER, CHAMPION, Store, open_store, registered_name
 
 MAX_REASON = 1000
@@ -44,7 +44,7 @@ class Submission:
         return "\n".join([line, *(f"  Not promoted: {fault}" for fault in self.faults)])
 
 
-def submit(root: Path, trained: TrainedModel, settings: GateSettings) -> Submission:
+def submit(root: Path, trained: Registrable, settings: GateSettings) -> Submission:
     """Register a model as challenger in the study at `root`.
 
     If it meets the floors, it also becomes champion when there is none, or as the first to learn from real data.

@@ -1,21 +1,24 @@
 """What two registered models' paired predictions show, and what else differs between them."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from mammocad.core.records import FINDING_KINDS, Case
 from mammocad.core.settings.evaluate import EvaluateSettings
-from mammocad.core.storage import read_json
-from mammocad.metrics.calibration import Calibration
-from mammocad.metrics.cohort import by_dataset, counted_kinds
+from mammocad.metrics.cohort import by_dataset
+from mammocad.metrics.held_out import ModelOutcomes
 from mammocad.metrics.paired import paired_differences
-from mammocad.metrics.summary import at_threshold
 from mammocad.promotion.pairing import PairedOutcomes
 from mammocad.promotion.verdict import GateCheck, MetricPair, Status
-from mammocad.scoring.bundle import CALIBRATION, LoggedModel
+from mammocad.scoring.bundle import LoggedModel
+from mammocad.scoring.predictions import frozen_calibration, held_out_calibrations
+
+SHOWN = ("sensitivity", "specificity", *(f"{kind}_{rate}" for kind in FINDING_KINDS for rate in ("sensitivity", "fpi")))
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Comparison:
     """Two versions' outcomes on the same images."""
 
@@ -31,7 +34,7 @@ class Comparison:
 
         Every figure of the baseline's is owed a counterpart. A renamed data set is followed by its images.
         """
-        found, owed = self._paired_rates(), self.baseline.manifest.metrics
+        found, owed = self._paired_rates, self.baseline.manifest.metrics
         paired = {outcome.case.content: outcome.case.dataset for outcome in self.old.paired}
         counts = {
             name: len({outcome.case.patient for outcome in own}) for name, own in by_dataset(self.old.paired).items()
@@ -61,32 +64,24 @@ class Comparison:
         ]
         return pairs, notes
 
+    @cached_property
     def _paired_rates(self) -> dict[str, dict[str, MetricPair]]:
-        differences = paired_differences(self.new.paired, self.old.paired, self.settings, all_baseline_kinds=True)
+        """A challenger that never reports a kind of finding, which the baseline does, has missed every such lesion."""
+        old = ModelOutcomes.of(self.old.paired, held_out_calibrations(self.baseline, self.settings))
+        new = ModelOutcomes(self.new.paired, old.kinds, held_out_calibrations(self.challenger, self.settings))
         return {
-            dataset: {
-                name: MetricPair(one.baseline, one.challenger, (one.low, one.high)) for name, one in rates.items()
-            }
-            for dataset, rates in differences.items()
+            dataset: {name: MetricPair.of(one) for name, one in rates.items()}
+            for dataset, rates in paired_differences(new, old, self.settings).items()
         }
 
-    def at_operating_points(self) -> list[GateCheck]:
-        """What each model marks, at its own thresholds. It is shown and not judged, since the point is a choice."""
-        checks = []
-        thresholds = [_calibration(model).operating_points for model in (self.baseline, self.challenger)]
-        kinds = counted_kinds([*self.old.paired, *self.new.paired])
-        new = by_dataset(self.new.paired)
-        for dataset, old in by_dataset(self.old.paired).items():
-            for kind in kinds:
-                before, after = (
-                    at_threshold(outcomes, kind, points[kind], self.settings.min_dice)
-                    for outcomes, points in zip((old, new[dataset]), thresholds, strict=True)
-                )
-                checks += [
-                    GateCheck(dataset, name, MetricPair(value, after[name]), Status.PASSED, "at the operating point")
-                    for name, value in before.items()
-                ]
-        return checks
+    def at_operating_points(self, judged: Collection[str]) -> list[GateCheck]:
+        """What each model flags and marks at its own thresholds. These are a choice, so they are only shown."""
+        return [
+            GateCheck(dataset, name, rates[name], Status.PASSED, "at the operating point")
+            for dataset, rates in self._paired_rates.items()
+            for name in SHOWN
+            if name in rates and name not in judged
+        ]
 
     def changes(self) -> list[str]:
         """Notes on what differs between the two, apart from their weights."""
@@ -102,7 +97,7 @@ class Comparison:
                     f"{dataset}: the truth changed: {parts} of {len(shared)} images. "
                     "Both models are judged on the newer version's truth."
                 )
-        old, new = _calibration(self.baseline), _calibration(self.challenger)
+        old, new = frozen_calibration(self.baseline), frozen_calibration(self.challenger)
         if old.operating_fpi != new.operating_fpi:
             moved = ", ".join(
                 f"{kind} threshold {old.operating_points[kind]:.3f} to {new.operating_points[kind]:.3f}"
@@ -113,6 +108,8 @@ class Comparison:
                 f"The operating point changed from {old.operating_fpi:g} to {new.operating_fpi:g} false positives "
                 f"per image ({moved or 'same thresholds'})."
             )
+        if old.goal and new.goal and old.goal != new.goal:
+            notes.append(f"The cancer threshold was set for {old.goal}, and is now set for {new.goal}.")
         return notes
 
 
@@ -120,7 +117,3 @@ def _changed_truth(old: Case, new: Case) -> list[str]:
     marks = [(set(case.lesions), set(case.annotated), set(case.unlocated)) for case in (old, new)]
     differs = {"labels": old.malignant != new.malignant, "lesion marks": marks[0] != marks[1]}
     return [part for part, is_changed in differs.items() if is_changed]
-
-
-def _calibration(model: LoggedModel) -> Calibration:
-    return read_json(model.files / CALIBRATION, Calibration)

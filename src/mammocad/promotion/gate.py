@@ -79,7 +79,8 @@ class Gate:
             # An earlier champion that cannot be run must not hide what the comparison with today's has shown.
             verdict = replace(verdict, status=worst([verdict.status, Status.CANNOT_COMPARE]))
             earlier, remarks = [], [f"It could not be held to the earlier champions: {error}"]
-        return verdict.extended(earlier + comparison.at_operating_points(), remarks)
+        shown = comparison.at_operating_points(self.settings.tolerances_for(registered.model))
+        return verdict.extended(earlier + shown, remarks)
 
     def _against_earlier(
         self, registered: RegisteredModel, challenger: Version, against_champion: tuple[GateCheck, ...]

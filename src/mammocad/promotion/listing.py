@@ -6,7 +6,6 @@ from typing import Any
 from mammocad.core.settings.evaluate import HEADLINES
 from mammocad.promotion.verdict_text import aligned
 from mammocad.registry.registered_model import RegisteredModel, Version
-from mammocad.registry.tracking import Metrics
 
 
 def describe_registered(registered: RegisteredModel) -> dict[str, Any]:
@@ -56,16 +55,3 @@ def versions_text(described: dict[str, Any]) -> str:
         for event in described["history"]
     ]
     return "\n".join([*lines, f"{described['model']} champions (UTC)", *(f"  {line}" for line in aligned(events))])
-
-
-def metrics_text(metrics: Metrics) -> str:
-    """Counts as they are, and rates with their intervals."""
-    rows = [("Data set", "Metric", "Value", "95% interval")]
-    for dataset, values in metrics.items():
-        for name, value in values.items():
-            if f"{name}_low" in values:
-                interval = f"{values[f'{name}_low']:.3f} to {values[f'{name}_high']:.3f}"
-                rows.append((dataset, name, f"{value:.3f}", interval))
-            elif not name.endswith(("_low", "_high")):
-                rows.append((dataset, name, f"{value:.0f}", ""))
-    return "\n".join(aligned(rows))

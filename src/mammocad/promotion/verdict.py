@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 
 from mammocad.core.settings.gate import GateSettings
+from mammocad.metrics.paired import Difference
 from mammocad.registry.tracking import Metrics
 
 ROUNDING = 1e-9
@@ -40,6 +41,10 @@ class MetricPair:
     interval: tuple[float, float] | None = None
     is_too_small: bool = False
     """Whether it rests on fewer patients than `min_patients`."""
+
+    @classmethod
+    def of(cls, paired: Difference) -> "MetricPair":
+        return cls(paired.baseline, paired.challenger, (paired.low, paired.high))
 
 
 MetricPairs = Mapping[tuple[str, str], MetricPair]

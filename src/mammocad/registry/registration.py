@@ -12,6 +12,7 @@ from pydantic import TypeAdapter
 from mammocad.core.storage import read_json, write_json
 from mammocad.experiments.card import CARD, ModelCard
 from mammocad.metrics.calibration import Calibration
+from mammocad.registry.calibrated import CalibratedModel
 from mammocad.registry.downloads import fetch, holds_model, local_folder
 from mammocad.registry.journal.file import Journal
 from mammocad.registry.journal.restoring import replace_metrics, run_name
@@ -48,8 +49,15 @@ class TrainedModel:
     def manifest(self) -> Manifest:
         return describe(self.folder, self.card, self.metrics, self.calibration)
 
+    def save(self, scratch: Path) -> Path:
+        """Write the model under `scratch`, and return its folder."""
+        return save_pyfunc(self.folder, self.manifest, self.calibration, scratch)
 
-def register(store: Store, root: Path, trained: TrainedModel) -> tuple[Version, bool]:
+
+Registrable = TrainedModel | CalibratedModel
+
+
+def register(store: Store, root: Path, trained: Registrable) -> tuple[Version, bool]:
     """Make this model the challenger, inside `changing_registry`. `root` is the folder whose commit made it.
 
     Returns its version, and whether that is new. A version with the same content is kept, and brought up to date.
@@ -67,12 +75,12 @@ def register(store: Store, root: Path, trained: TrainedModel) -> tuple[Version, 
     return replace(version, metrics=trained.manifest.metrics), not twins
 
 
-def _log(store: Store, root: Path, trained: TrainedModel) -> Version:
+def _log(store: Store, root: Path, trained: Registrable) -> Version:
     card, tags, description = trained.card, _tags(root, trained), _description(trained)
     run_tags = tags | {COMMIT_TAG: tags["commit"], DESCRIPTION_TAG: description}
     with logged_run(store, MODELS, card.model, run_tags) as run, tempfile.TemporaryDirectory() as scratch:
         _log_training(run, trained)
-        saved = save_pyfunc(trained.folder, trained.manifest, trained.calibration, Path(scratch))
+        saved = trained.save(Path(scratch))
         store.client.log_artifacts(run.id, str(saved), "model")
     name, tags, source = registered_name(card.model), tags | {VERDICT_TAG: "not gated"}, f"{run.artifact_uri}/model"
     created = store.client.create_model_version(name, source, run.id, tags, description=description)
@@ -81,7 +89,7 @@ def _log(store: Store, root: Path, trained: TrainedModel) -> Version:
     return version
 
 
-def _refresh(store: Store, version: Version, trained: TrainedModel) -> None:
+def _refresh(store: Store, version: Version, trained: Registrable) -> None:
     """Give a version back the files that it has lost, and the metrics that other `evaluate` settings have changed."""
     client, has_files = store.client, _has_files(store, version)
     if has_files and version.metrics == trained.manifest.metrics:
@@ -93,7 +101,7 @@ def _refresh(store: Store, version: Version, trained: TrainedModel) -> None:
             copy_model(fetch(store, version.source).folder, saved)
             write_json(saved / "artifacts" / BUNDLE / MANIFEST, trained.manifest, Manifest)
         else:
-            saved = save_pyfunc(trained.folder, trained.manifest, trained.calibration, Path(scratch))
+            saved = trained.save(Path(scratch))
         if source != folder:
             client.log_artifacts(version.run_id, str(saved), "model")
         copy_model(saved, folder)
@@ -118,7 +126,7 @@ def _has_files(store: Store, version: Version) -> bool:
         return False
 
 
-def _tags(root: Path, trained: TrainedModel) -> dict[str, str]:
+def _tags(root: Path, trained: Registrable) -> dict[str, str]:
     card = trained.card
     return {
         "model": card.model,
@@ -131,14 +139,14 @@ def _tags(root: Path, trained: TrainedModel) -> dict[str, str]:
     }
 
 
-def _description(trained: TrainedModel) -> str:
+def _description(trained: Registrable) -> str:
     card = trained.card
     warning = [SYNTHETIC_WARNING] if card.synthetic else []
     method = f"Measured on unseen patients ({card.split}), with 95% intervals:"
     return "\n\n".join([*warning, method, headline_list(trained.metrics), *card.notes, DISCLAIMER])
 
 
-def _log_training(run: Run, trained: TrainedModel) -> None:
+def _log_training(run: Run, trained: Registrable) -> None:
     card = trained.card
     run.log_settings({"prepare": card.prepare.model_dump(mode="json")} | card.settings)
     run.log_datasets(card.datasets, card.data_hash)
@@ -148,7 +156,7 @@ def _log_training(run: Run, trained: TrainedModel) -> None:
     _log_files(run, trained)
 
 
-def _log_files(run: Run, trained: TrainedModel) -> None:
+def _log_files(run: Run, trained: Registrable) -> None:
     calibration = TypeAdapter(Calibration).dump_python(trained.calibration, mode="json")
     run.client.log_dict(run.id, calibration, "calibration.json")
     for path in trained.artifacts:

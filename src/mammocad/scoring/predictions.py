@@ -1,7 +1,7 @@
 """A registered model's predictions beside the truth: those it was logged with, and new ones."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,22 +10,60 @@ from pydantic import TypeAdapter
 from mammocad.core.grouping import grouped
 from mammocad.core.progress import Progress
 from mammocad.core.records import Case, Outcome, Prediction
+from mammocad.core.settings.evaluate import EvaluateSettings
 from mammocad.core.storage import read_json
 from mammocad.core.tables import read_records
 from mammocad.experiments.card import OUTCOMES
+from mammocad.metrics.calibration import Calibration
+from mammocad.metrics.held_out import HeldOutCalibrations
 from mammocad.scoring.batch import in_parallel, start
-from mammocad.scoring.bundle import TRAINING_PATIENTS, LoggedModel
+from mammocad.scoring.bundle import CALIBRATION, TRAINING_PATIENTS, LoggedModel
 from mammocad.scoring.training_patients import TrainingPatients
+
+CALIBRATION_OUTCOMES, CALIBRATION_PATIENTS = "calibration-outcomes.parquet", "calibration-patients.json"
+"""Only a model that was calibrated on local data has these."""
 
 
 def logged_outcomes(model: LoggedModel) -> list[Outcome]:
-    """The model's out-of-fold predictions, under pseudonyms."""
-    return read_records(model.files / OUTCOMES, Outcome)
+    """The model's out-of-fold predictions, under pseudonyms. `starter` and exported models have none."""
+    return _outcomes(model.files / OUTCOMES)
 
 
-def training_patients_of(model: LoggedModel) -> TrainingPatients:
-    """Whom the model trained on, as it was logged."""
-    return read_json(model.files / TRAINING_PATIENTS, TrainingPatients)
+def calibration_outcomes(model: LoggedModel) -> list[Outcome]:
+    """Its predictions for the local patients that it was calibrated on, under pseudonyms."""
+    return _outcomes(model.files / CALIBRATION_OUTCOMES)
+
+
+def training_patients_of(model: LoggedModel) -> TrainingPatients | None:
+    """Whom the model trained on, as it was logged. An exported model does not say."""
+    return _patients(model.files / TRAINING_PATIENTS)
+
+
+def calibration_patients_of(model: LoggedModel) -> TrainingPatients | None:
+    """The local patients that it was calibrated on, if any."""
+    return _patients(model.files / CALIBRATION_PATIENTS)
+
+
+def frozen_calibration(model: LoggedModel) -> Calibration:
+    """The one that its answers go through."""
+    return read_json(model.files / CALIBRATION, Calibration)
+
+
+def held_out_calibrations(model: LoggedModel, settings: EvaluateSettings) -> HeldOutCalibrations:
+    """Its frozen calibration, with a cross-fitted one for each patient who set that."""
+    frozen, logged, local = frozen_calibration(model), logged_outcomes(model), calibration_outcomes(model)
+    settings = settings.model_copy(update={"operating_fpi": frozen.operating_fpi})
+    fitted = HeldOutCalibrations.cross_fitted(local or logged, settings, frozen.goal, frozen if local else None)
+    fitted = replace(fitted, frozen=frozen)
+    return fitted.beside(logged, local, settings) if local else fitted
+
+
+def _outcomes(path: Path) -> list[Outcome]:
+    return read_records(path, Outcome) if path.exists() else []
+
+
+def _patients(path: Path) -> TrainingPatients | None:
+    return read_json(path, TrainingPatients) if path.exists() else None
 
 
 def predict_cases(

@@ -122,7 +122,7 @@ class Scorer:
         raw, calibration = options.get("raw", False), self.calibration
         if not raw:
             prediction = calibration.apply(prediction)
-            scores = {name: calibration.probability(score) for name, score in scores.items()}
+            scores = {name: calibration.breast_probability(score) for name, score in scores.items()}
         findings = tuple(
             ScoredFinding(
                 finding.kind,

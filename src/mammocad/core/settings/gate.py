@@ -9,8 +9,9 @@ from mammocad.core.settings.base import Section
 from mammocad.core.settings.evaluate import HEADLINES
 
 RATE_NAMES = (
-    r"^((breast|image|mass_malignancy)_auc|mass_dice"
-    r"|(calcification_|mass_free_)?tpr_(mean|at_(0_1|0_25|0_5|1|2|4)_fpi))$"
+    r"^((breast|image|mass_malignancy|pr)_auc|mass_dice|sensitivity_at_90_specificity"
+    r"|(mass_|calcification_)?sensitivity|specificity|ppv|npv"
+    r"|((calcification_)?(cancer_)?|mass_free_)tpr_(mean|at_(0_1|0_25|0_5|1|2|4)_fpi))$"
 )
 DEFAULT_TOLERANCE = 0.03
 

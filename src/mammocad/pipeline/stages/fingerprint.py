@@ -115,6 +115,8 @@ def run(study: Study) -> list[str]:
 
 def _check_stages_exist(study: Study, stages: dict[str, Stage]) -> None:
     written = {study.root / path for stage in stages.values() for path in stage.cleared}
+    if "report" in stages and study.report_file in (study.root / path for path in stages["report"].cleared):
+        raise UserError(f"{study.stages_file} was written by an earlier release; run `mammocad init .`")
     for model in (*study.params.models, *study.params.variants):
         key = study.cache_key_file(study.params.family_name(model))
         is_too_old = model in study.params.variants and "${variants}" not in study.stages_file.read_text("utf-8")

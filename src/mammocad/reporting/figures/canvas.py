@@ -25,6 +25,8 @@ STYLE = {
     "legend.fontsize": 8.5,
     "legend.edgecolor": "none",
     "text.parse_math": False,
+    "svg.fonttype": "none",  # Text stays text, which a publisher can edit.
+    "svg.hashsalt": "mammocad",  # The ids of elements would otherwise be random.
 }
 
 
@@ -39,8 +41,15 @@ class Canvas:
     panels: list[Axes]
 
     def png(self) -> bytes:
+        return self._saved("png", {"Software": None})
+
+    def svg(self) -> bytes:
+        return self._saved("svg", {"Creator": None, "Date": None})
+
+    def _saved(self, ending: str, metadata: dict[str, None]) -> bytes:
         buffer = io.BytesIO()
-        self.figure.savefig(buffer, format="png", dpi=DPI, metadata={"Software": None})
+        with matplotlib.style.context(["default", STYLE]):
+            self.figure.savefig(buffer, format=ending, dpi=DPI, metadata=metadata)
         return buffer.getvalue()
 
 

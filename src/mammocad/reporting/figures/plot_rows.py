@@ -11,7 +11,12 @@ from mammocad.reporting.evaluation import Evaluation, results_by_dataset
 from mammocad.reporting.figures.training_figures import REFIT, curves_by_name
 
 FOLDERS = ("roc", "froc", "learning")
-FILES = {"breast": ("roc", "", "fpr"), "mass": ("froc", "", "fpi"), "calcification": ("froc", "-calcification", "fpi")}
+FILES = {
+    "breast": ("roc", "", "fpr"),
+    "mass": ("froc", "", "fpi"),
+    "cancer": ("froc", "-cancer", "fpi"),
+    "calcification": ("froc", "-calcification", "fpi"),
+}
 """Each band's folder, the ending of its name, and its x column."""
 
 
@@ -26,7 +31,7 @@ def write_plot_rows(folder: Path, evaluations: Sequence[Evaluation], settings: E
                 rows = np.column_stack([band.limits, band.rates, band.low, band.high]).round(4).tolist()
                 path = folder / subfolder / f"{result.model}-{dataset.name}{ending}.csv"
                 write_csv(path, (x, "tpr", "tpr_low", "tpr_high"), rows)
-    for card in (evaluation.card for evaluation in evaluations):
+    for card in (evaluation.card for evaluation in evaluations if evaluation.card):
         for name, fits in curves_by_name(card).items():
             if REFIT in fits:
                 points = ((point.step, round(point.value, 6)) for point in fits[REFIT])

@@ -1,4 +1,4 @@
-"""The report's figures as PNG files, for MLflow."""
+"""The report's figures as files: PNG for MLflow, and SVG for a paper."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,14 +11,18 @@ from mammocad.reporting.figures.training_figures import training_figures
 
 
 def write_plots(folder: Path, evaluations: Sequence[Evaluation], settings: EvaluateSettings) -> list[Path]:
-    """results-SET.png for each data set, and MODEL-survivors, -learning and -tuning.png where they apply."""
+    """results-SET for each data set, and MODEL-survivors, -learning, -validation and -tuning where they apply."""
     figures = {
-        folder / f"results-{dataset.name}.png": results_figure(dataset, results)
+        f"results-{dataset.name}": results_figure(dataset, results)
         for dataset, results in results_by_dataset(evaluations, settings).items()
     }
-    for card in (evaluation.card for evaluation in evaluations):
-        figures |= {folder / f"{card.model}-{name}.png": png for name, png in training_figures(card).items()}
-    for path, png in figures.items():
+    for card in (evaluation.card for evaluation in evaluations if evaluation.card):
+        figures |= {f"{card.model}-{name}": figure for name, figure in training_figures(card).items()}
+    files: dict[Path, bytes] = {}
+    for stem, figure in figures.items():
+        if figure:
+            files |= {folder / f"{stem}.png": figure.png(), folder / f"{stem}.svg": figure.svg()}
+    for path, content in files.items():
         with atomic(path) as partial:
-            partial.write_bytes(png)
-    return list(figures)
+            partial.write_bytes(content)
+    return list(files)

@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 from mammocad.core.grouping import grouped
 from mammocad.core.model import CurvePoint
 from mammocad.experiments.card import ModelCard
-from mammocad.reporting.figures.canvas import canvas
+from mammocad.reporting.figures.canvas import Canvas, canvas
 
 REFIT = "refit"
 COLOUR = "#0072b2"
@@ -27,15 +27,20 @@ def curves_by_name(card: ModelCard) -> dict[str, PointsByFit]:
     return curves
 
 
-def training_figures(card: ModelCard) -> dict[str, bytes]:
-    """Those of "survivors", "learning" and "tuning" that the card has something for."""
+def training_figures(card: ModelCard) -> dict[str, Canvas]:
+    """Those of "survivors", "learning", "validation" and "tuning" that the card has something for."""
     curves = curves_by_name(card)
     survivors = {name: curves.pop(name) for name in SURVIVORS if name in curves}
+    validation = {name: curves.pop(name) for name in list(curves) if "validation" in name}
     figures = {}
     if survivors:
         figures["survivors"] = _survivors_figure(card, survivors)
     if curves:
-        figures["learning"] = _learning_figure(card, curves)
+        figures["learning"] = _learning_figure(card, curves, "learning curves")
+    if validation:
+        figures["validation"] = _learning_figure(
+            card, validation, "validation curves, on patients kept back in training,"
+        )
     if any(trial.value is not None for trial in card.trials):
         figures["tuning"] = _tuning_figure(card)
     return figures
@@ -54,18 +59,18 @@ def _draw_fits(axes: Axes, card: ModelCard, fits: PointsByFit) -> None:
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
 
 
-def _learning_figure(card: ModelCard, curves: dict[str, PointsByFit]) -> bytes:
-    title = f"{card.model}: learning curves of the refit (thick) and the folds (thin)"
+def _learning_figure(card: ModelCard, curves: dict[str, PointsByFit], subject: str) -> Canvas:
+    title = f"{card.model}: {subject} of the refit (thick) and the folds (thin)"
     columns = 3 if len(curves) in (1, 2, 3, 5, 6, 9) else 4
     with canvas(title, len(curves), synthetic=card.synthetic, columns=columns, height=2.5) as page:
         for axes, (name, fits) in zip(page.panels, curves.items(), strict=True):
             _draw_fits(axes, card, fits)
             axes.set_title(name, fontsize=9)
             axes.set_xlabel("Step")
-        return page.png()
+        return page
 
 
-def _survivors_figure(card: ModelCard, curves: dict[str, PointsByFit]) -> bytes:
+def _survivors_figure(card: ModelCard, curves: dict[str, PointsByFit]) -> Canvas:
     title = f"{card.model}: survivors by stage, among the training patients of the refit (thick) and the folds (thin)"
     with canvas(title, len(curves), synthetic=card.synthetic, columns=len(curves), height=3.0) as page:
         for axes, (name, fits) in zip(page.panels, curves.items(), strict=True):
@@ -76,10 +81,10 @@ def _survivors_figure(card: ModelCard, curves: dict[str, PointsByFit]) -> bytes:
             axes.margins(x=0.1)
             highest = max(point.value for points in fits.values() for point in points)
             axes.set(title=SURVIVORS[name], xlabel="Stage (0 is the input)", ylim=(0, 1.15 * highest + 1))
-        return page.png()
+        return page
 
 
-def _tuning_figure(card: ModelCard) -> bytes:
+def _tuning_figure(card: ModelCard) -> Canvas:
     valued = [(trial.search, trial.number, trial.value) for trial in card.trials if trial.value is not None]
     title = f"{card.model}: {len(card.trials)} tuning trials, {len(card.trials) - len(valued)} of them pruned"
     with canvas(title, 1, synthetic=card.synthetic, columns=1, height=3.0) as page:
@@ -89,7 +94,7 @@ def _tuning_figure(card: ModelCard) -> bytes:
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         axes.set(title="Each trial, and the best so far", xlabel="Trial", ylabel="Objective, inner split")
         axes.legend(loc="best", ncols=6)
-        return page.png()
+        return page
 
 
 def _draw_search(axes: Axes, search: str, numbers: Sequence[int], values: Sequence[float]) -> None:

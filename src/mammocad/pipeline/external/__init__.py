@@ -1,0 +1,1 @@
+"""Models on data from outside the study: measuring them there, and calibrating them to it."""
