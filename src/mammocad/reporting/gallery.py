@@ -12,7 +12,7 @@ from mammocad.imaging.geometry import scaled_frame
 from mammocad.metrics.fitting import thresholds
 from mammocad.metrics.matching import Target
 from mammocad.metrics.summary import PLURALS
-from mammocad.reporting.drawing import MARKED, TRUTH, UNMARKED, draw_outline, drawable
+from mammocad.reporting.drawing import MARKED, TRUTH, UNMARKED, draw_outline, drawable, tissue_window
 from mammocad.reporting.evaluation import DatasetEvaluation
 
 ImageLoader = Callable[[Case], Mammogram]
@@ -124,8 +124,7 @@ def _crop(example: Example, threshold: float, mammogram: Mammogram) -> Crop:
     crop[max(-top, 0) :, max(-left, 0) :][: inside.shape[0], : inside.shape[1]] = inside
     method = cv2.INTER_AREA if side > CROP_PIXELS else cv2.INTER_LINEAR
     pixels = cv2.resize(crop, (CROP_PIXELS, CROP_PIXELS), interpolation=method).astype(np.uint16, copy=False)
-    low, high = np.percentile(pixels[pixels > 0], (1, 99.9)) if pixels.any() else (0, 1)
-    picture = drawable(pixels, low - 0.15 * (high - low), high + 0.1 * (high - low))
+    picture = drawable(pixels, *tissue_window(pixels[pixels > 0]))
 
     x, y = mammogram.frame.to_file((left, top)).tolist()
     frame = scaled_frame(replace(mammogram.frame, origin_x=x, origin_y=y), side / CROP_PIXELS, side / CROP_PIXELS)

@@ -1,32 +1,59 @@
 """The source image's header, as DICOM results refer to it."""
 
+import uuid
+from dataclasses import dataclass
+
 from pydicom import Dataset, uid
 
+from mammocad.core.storage import digest
 from mammocad.imaging.decoded import Header
+from mammocad.imaging.formats.dicom.elements import code_string, code_strings
 
 EMPTY = (
     *("PatientName", "PatientBirthDate", "PatientSex", "AccessionNumber"),
     *("StudyID", "StudyDate", "StudyTime", "ReferringPhysicianName"),
 )
-UIDS = ("StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID")
+ISSUER = ("IssuerOfPatientID", "IssuerOfPatientIDQualifiersSequence")
+LOSSY = ("LossyImageCompression", "LossyImageCompressionRatio", "LossyImageCompressionMethod")
+LOSSY_SYNTAXES = (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit)
 
 
-def reference_to(source: Dataset, header: Header) -> Dataset:
-    """Only what files a result with its image: the UIDs and the patient's ID, never a name, date or accession number.
+@dataclass(frozen=True, slots=True)
+class ExamPlace:
+    """An image's place in one run of `score`. Workers that never meet make the same UIDs for one exam from it."""
 
-    A UID that the source lacks is made up, since the results cannot be built without it.
+    run: str
+    """Random, so that scoring again adds series to an archive, and changes none."""
+    exam: int
+    number: int
+
+    def uid(self, *purpose: object) -> uid.UID:
+        return uid.UID(f"2.25.{uuid.UUID(digest(self.run, str(self.exam), *map(str, purpose)), version=4).int}")
+
+
+def reference_to(source: Dataset, header: Header, place: ExamPlace) -> Dataset:
+    """What files a result with its image: the UIDs, and the patient's ID and its issuer.
+
+    Never a name, date or accession number. A UID that the source lacks is made up, since no result can do without.
     """
     reference = Dataset()
     reference.file_meta = source.file_meta
-    reference.file_meta.setdefault("TransferSyntaxUID", uid.ImplicitVRLittleEndian)
+    syntax = reference.file_meta.setdefault("TransferSyntaxUID", uid.ImplicitVRLittleEndian).value
     reference.SpecificCharacterSet = "ISO_IR 192"
     for keyword in EMPTY:
         setattr(reference, keyword, None)
-    for keyword in UIDS:
-        setattr(reference, keyword, source.get(keyword) or uid.generate_uid())
+    reference.StudyInstanceUID = source.get("StudyInstanceUID") or place.uid("study")
+    for keyword in ("SeriesInstanceUID", "SOPInstanceUID"):
+        setattr(reference, keyword, source.get(keyword) or place.uid(keyword, place.number))
     reference.SOPClassUID = source.get("SOPClassUID") or uid.SecondaryCaptureImageStorage
     reference.Modality = "MG"
     reference.PatientID = source.get("PatientID")
+    reference.update({keyword: source.get(keyword) for keyword in ISSUER if source.get(keyword)})
     reference.Rows, reference.Columns = header.rows, header.columns
-    reference.PatientOrientation = source.get("PatientOrientation")
+    reference.ImageLaterality = header.laterality
+    directions = code_strings(source, "PatientOrientation")
+    is_valid = len(directions) == 2 and all(each and set(each) <= set("APRLHF") for each in directions)
+    reference.PatientOrientation = directions if is_valid else None
+    if code_string(source, LOSSY[0]) == "01" or syntax in LOSSY_SYNTAXES:
+        reference.update({keyword: source.get(keyword) for keyword in LOSSY if source.get(keyword)} | {LOSSY[0]: "01"})
     return reference

@@ -1,15 +1,13 @@
 """Findings drawn on the picture as it was given."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from mammocad.core.storage import atomic
-from mammocad.reporting.drawing import MARKED, UNMARKED, Colour, draw_outline, drawable
+from mammocad.reporting.drawing import MARKED, UNMARKED, Colour, draw_outline
 
 FONT = cv2.FONT_HERSHEY_SIMPLEX
 WHITE: Colour = (255, 255, 255)
@@ -17,16 +15,25 @@ SCREEN_PIXELS = 1000
 """Lines and letters are sized for a picture shrunk to this height."""
 
 
-def write_overlay(
-    path: Path, pixels: NDArray[np.integer | np.floating], result: Mapping[str, Any], note: str = ""
-) -> None:
-    """A PNG of the file's own size. `result` is an object of `score --json`; `note` is printed under its score."""
-    picture = drawable(pixels, float(pixels.min()), float(pixels.max()))
-    zoom = max(pixels.shape) / SCREEN_PIXELS
+def overlay(grey: NDArray[np.uint8], result: Mapping[str, Any], note: str = "", shrink: int = 1) -> NDArray[np.uint8]:
+    """The picture in colour, with its findings and a caption.
+
+    Parameters
+    ----------
+    grey : (rows, columns) array
+        The whole file, made smaller by the factor `shrink`.
+    result : dict
+        An object of `score --json`.
+    note : str
+        Printed under the score.
+    """
+    picture = cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR).astype(np.uint8, copy=False)
+    zoom = max(grey.shape) / SCREEN_PIXELS
     for finding in reversed(result["findings"]):
         colour, width = (MARKED, 3) if finding["marked"] else (UNMARKED, 1)
-        draw_outline(picture, finding["outline"], colour, max(width, round(width * zoom)))
-        x0, y0, _, _ = finding["box"]
+        outline = (np.array(finding["outline"]) + 0.5) / shrink - 0.5
+        draw_outline(picture, outline, colour, max(width, round(width * zoom)))
+        x0, y0 = outline.min(axis=0)
         _draw_text(picture, f"{finding['kind']} {finding['score']:.2f}", (x0, y0 - 6 * zoom), colour, zoom)
     caption = [
         (f"score {result['score']:.2f}", WHITE),
@@ -37,8 +44,7 @@ def write_overlay(
     ]
     for line, (text, colour) in enumerate(reversed([entry for entry in caption if entry[0]])):
         _draw_text(picture, text, (10 * zoom, len(picture) - (12 + 22 * line) * zoom), colour, zoom)
-    with atomic(path) as partial:
-        partial.write_bytes(cv2.imencode(".png", picture)[1].tobytes())
+    return picture
 
 
 def _draw_text(picture: NDArray[np.uint8], text: str, at: tuple[float, float], colour: Colour, zoom: float) -> None:

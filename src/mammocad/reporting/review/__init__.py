@@ -1,0 +1,1 @@
+"""The page on which people look through exams: the worklist, and a study's errors."""
