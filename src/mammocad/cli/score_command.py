@@ -11,7 +11,6 @@ from mammocad.cli.console import progress_bar, say, warn
 from mammocad.core.errors import UserError
 
 MODEL_HELP = "cascade, dense@challenger, dense/3, a model URI or folder. By default the champion of dense."
-NOTES = {"implant": "implant", "synthetic_2d": "synthetic 2-D"}
 
 
 def score(
@@ -19,15 +18,17 @@ def score(
     model: Annotated[str | None, typer.Option(metavar="URI", help=MODEL_HELP)] = None,
     pixel_mm: Annotated[float | None, typer.Option(help="The size of a pixel, in place of the files' own.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="One object an image, a line each.")] = False,
-    out: Annotated[Path | None, typer.Option(help="Write overlays, tables and DICOM results here.")] = None,
-    heat_maps: Annotated[bool, typer.Option("--heat-maps", help="With --out, a heat map an image too.")] = False,
+    out: Annotated[Path | None, typer.Option(help="Write a worklist, tables, overlays and DICOM results.")] = None,
+    heat_maps: Annotated[bool, typer.Option("--heat-maps", help="With --out, full-size heat maps too.")] = False,
 ) -> None:
     """Score mammograms, their breasts and their exams. Exit 1 if any image failed."""
     from mammocad.imaging.files import find_images
     from mammocad.imaging.spacing import checked_spacing
     from mammocad.registry.locate import locate
     from mammocad.registry.store import open_store, study_root
-    from mammocad.reporting.results.outputs import Outputs, score_files
+    from mammocad.reporting.results.outputs import Outputs, is_result
+    from mammocad.reporting.results.score_files import score_files
+    from mammocad.reporting.review.page import PAGE
     from mammocad.scoring.batch import start
     from mammocad.scoring.bundle import SYNTHETIC_WARNING
 
@@ -39,7 +40,7 @@ def score(
     outputs = None if out is None else Outputs(out, heat_maps)
     found, passed_over = find_images(paths)
     named = set(paths)
-    files = [file for file in found if file in named or outputs is None or not outputs.made(file)]
+    files = [file for file in found if file in named or not is_result(file, out)]
     if passed_over:
         warn(f"Files passed over because they hold no image: {len(passed_over)}")
     if not files:
@@ -66,20 +67,24 @@ def score(
                 warn(f"Error: {answer['error']}")
             elif not as_json:
                 say(_line(answer))
+    if out is not None:
+        warn(f"Worklist: {out / PAGE}")
     raise typer.Exit(1 if failed else 0)
 
 
 def _line(answer: dict[str, Any]) -> str:
+    from mammocad.reporting.results.worklist import notes_of
+
     marked = [
         f"{finding['kind']} {finding['score']:.2f} at {[round(edge) for edge in finding['box']]}"
         for finding in answer["findings"]
         if finding["marked"]
     ]
     view = " ".join(filter(None, (answer["laterality"], answer["view"])))
-    notes = [note for field, note in NOTES.items() if answer[field]]
+    notes = notes_of(answer)
     spacing = f"{answer['pixel_mm']:g} mm ({answer['pixel_mm_source']})"
     parts = (f"score {answer['score']:.3f}", view, *notes, spacing, ", ".join(marked) or "nothing marked")
-    parts += tuple(_exam_parts(answer))
+    parts += (*_exam_parts(answer), "breast flagged" if answer["breast_flagged"] else "")
     return f"{answer['file']}: {'; '.join(filter(None, parts))}"
 
 

@@ -22,7 +22,7 @@ from mammocad.core.storage import read_json
 from mammocad.experiments.card import WEIGHTS
 from mammocad.imaging.errors import NotAnImage
 from mammocad.imaging.geometry import scaled_frame
-from mammocad.imaging.read import read_mammogram
+from mammocad.imaging.read import read_with_picture
 from mammocad.metrics.calibration import Calibration
 from mammocad.scoring.answer import Result, ScoredFinding, as_answer, completed
 from mammocad.scoring.bundle import CALIBRATION, MANIFEST, Answer, Manifest, Request
@@ -51,7 +51,8 @@ class Scorer:
 
         Options, none required: `file` (a label), `pixel_mm`, `hints` (the fields of `ReadHints`); `side` and `view`,
         for a model that sees exams; `raw`, for scores as out-of-fold predictions hold them, not calibrated and with
-        every finding; `heat_map`, to add that array, of shape (the file's rows, its columns).
+        every finding; `heat_map`, to add that array, of shape (the file's rows, its columns), or shrunk so that its
+        longer side is `heat_map_side`; `picture`, to add the file's decoded pixels paired with `Mammogram.box`.
         """
         return self.score_views([(source, options)])[0]
 
@@ -62,14 +63,16 @@ class Scorer:
         """
         if len(views) > 1 and not self.sees_exams:
             return [self.score(*view) for view in views]
-        answers, readable = {}, {}
+        answers, readable, pictures = {}, {}, {}
         for index, (source, options) in enumerate(views):
             try:
-                readable[index] = self._read(source, options), options
+                mammogram, pictures[index] = self._read(source, options)
+                readable[index] = mammogram, options
             except Exception as error:
                 answers[index] = self._failure(options.get("file"), error)
         try:
             answers |= zip(readable, self._answers(list(readable.values())) if readable else [], strict=True)
+            answers |= {index: answers[index] | pictures[index] for index in readable}
         except Exception as error:
             answers |= {index: self._failure(options.get("file"), error) for index, (_, options) in readable.items()}
         return [answers[index] for index in range(len(views))]
@@ -92,10 +95,14 @@ class Scorer:
         # Its text could quote the header, so only its type is told.
         return self.refusal(name, f"{name or 'image'}: the model failed ({type(error).__name__})", "model_failed")
 
-    def _read(self, source: Path | bytes, options: dict[str, Any]) -> Mammogram:
+    def _read(self, source: Path | bytes, options: dict[str, Any]) -> tuple[Mammogram, dict[str, Any]]:
+        """The mammogram, and what the `picture` option adds to its answer."""
         known = ReadHints.__dataclass_fields__
         hints = ReadHints(**{key: value for key, value in options.get("hints", {}).items() if key in known})
-        return read_mammogram(source, self.prepare, hints, pixel_mm=options.get("pixel_mm"), name=options.get("file"))
+        mammogram, picture = read_with_picture(
+            source, self.prepare, hints, pixel_mm=options.get("pixel_mm"), name=options.get("file")
+        )
+        return mammogram, {"picture": (picture, mammogram.box)} if options.get("picture") else {}
 
     def _answers(self, views: Sequence[tuple[Mammogram, dict[str, Any]]]) -> list[Answer]:
         with self.turn:
@@ -111,7 +118,9 @@ class Scorer:
             else:
                 predicted = [(self.model.predict(image), {}) for image, _ in views]
             maps = [
-                {"heat_map": _over_file(self.model.heat_map(image), image)} if options.get("heat_map") else {}
+                {"heat_map": _over_file(self.model.heat_map(image), image, options.get("heat_map_side"))}
+                if options.get("heat_map")
+                else {}
                 for image, options in views
             ]
         return [self._answer(*view, *own) | heat for view, own, heat in zip(views, predicted, maps, strict=True)]
@@ -139,9 +148,12 @@ class Scorer:
         return as_answer(Result(score=float(prediction.score), findings=findings, **described)) | scores
 
 
-def _over_file(heat: NDArray[np.float32], mammogram: Mammogram) -> NDArray[np.float32]:
-    """A map that covers the prepared picture, on the pixels of the file as given."""
+def _over_file(heat: NDArray[np.float32], mammogram: Mammogram, side: int | None) -> NDArray[np.float32]:
+    """A map that covers the prepared picture, on the pixels of the file as given or on at most `side` of them."""
     rows, columns = mammogram.pixels.shape
     frame = scaled_frame(mammogram.frame, columns / heat.shape[1], rows / heat.shape[0])
-    to_file = np.array([[frame.step_x, 0, frame.origin_x], [0, frame.step_y, frame.origin_y]])
-    return np.asarray(cv2.warpAffine(heat, to_file, (frame.file_columns, frame.file_rows)), np.float32)
+    whole = np.array([frame.file_columns, frame.file_rows])
+    size = np.ceil(whole * min(1, (side or np.inf) / whole.max())).astype(int)
+    to_file = np.array([[frame.step_x, 0, frame.origin_x + 0.5], [0, frame.step_y, frame.origin_y + 0.5]])
+    to_map = to_file * (size / whole)[:, None] - [0, 0, 0.5]
+    return np.asarray(cv2.warpAffine(heat, to_map, size.tolist()), np.float32)

@@ -156,7 +156,9 @@ def _capture(image: Dataset, drawn: NDArray[np.uint8], series: dict[str, Any]) -
     return result
 
 
-def _report(image: Dataset, findings: Sequence[Finding], score: float, model_name: str, series: dict[str, Any]) -> Dataset:
+def _report(
+    image: Dataset, findings: Sequence[Finding], score: float, model_name: str, series: dict[str, Any]
+) -> Dataset:
     algorithm = hd.sr.AlgorithmIdentification(model_name, version(PRODUCT), [NOTICE])
 
     def measured(name: Code, value: float) -> list[hd.sr.Measurement]:

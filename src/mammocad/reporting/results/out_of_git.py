@@ -8,7 +8,7 @@ from pathlib import Path
 
 from mammocad.core.errors import UserError
 
-COMMENT = "# Written by mammocad score: these results show patients."
+COMMENT = "# Written by mammocad: these results show patients."
 UNFINISHED = ".partial-*"
 
 

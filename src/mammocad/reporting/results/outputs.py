@@ -21,11 +21,6 @@ class Outputs:
     heat_maps: bool = False
     run: str = field(default_factory=lambda: uuid.uuid4().hex)
 
-    def made(self, path: Path) -> bool:
-        """Whether an earlier run wrote this picture, so that scoring a folder twice does not score its overlays."""
-        is_ours = path.name.endswith((OVERLAY, HEAT_MAP)) or path.parent.name == PAGE_FILES
-        return is_ours and path.resolve().is_relative_to(self.folder.resolve())
-
     def base(self, file: Path, top: str) -> Path:
         """A file's outputs, less their endings. They mirror the folders under `top`, so equal names cannot collide."""
         return self.folder / os.path.relpath(file, top)
@@ -48,3 +43,10 @@ class Outputs:
 def top_folder(files: Sequence[Path]) -> str:
     """The innermost folder that holds all these files."""
     return os.path.commonpath([os.path.dirname(os.path.abspath(file)) for file in files])  # noqa: PTH100, PTH120
+
+
+def is_result(path: Path, out: Path | None) -> bool:
+    """Whether an earlier run drew this picture, in `out` or another results folder, so that it is not to be scored."""
+    if not (path.name.endswith((OVERLAY, HEAT_MAP)) or path.parent.name == PAGE_FILES):
+        return False
+    return any((out and above == out.resolve()) or (above / PAGE_FILES).is_dir() for above in path.resolve().parents)

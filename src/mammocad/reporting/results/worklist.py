@@ -33,6 +33,11 @@ def worklist(exams: Sequence[Sequence[Scored]], outputs: Outputs, top: str) -> P
     )
 
 
+def notes_of(answer: Scored) -> list[str]:
+    """What a reader should know of the image."""
+    return [note for field, note in NOTES.items() if answer[field]]
+
+
 def _view(row: Scored, outputs: Outputs, top: str) -> View:
     name, scored = os.path.relpath(row["file"], top), row["score"] is not None
     return View(
@@ -43,7 +48,7 @@ def _view(row: Scored, outputs: Outputs, top: str) -> View:
         score=row["score"],
         breast_score=row["breast_score"],
         flagged=bool(row["breast_flagged"]),
-        notes=[note for field, note in NOTES.items() if row[field]],
+        notes=notes_of(row),
         error=row["error"],
         link=quote(os.fsencode(name + OVERLAY)) if scored else None,
     )
