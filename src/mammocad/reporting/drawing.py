@@ -62,7 +62,7 @@ def encode_png(picture: NDArray[np.uint8]) -> bytes:
     lines = cv2.copyMakeBorder(pixels.reshape(rows, -1), 0, 0, 1, 0, cv2.BORDER_CONSTANT)  # Filter 0 opens each line.
     chunks = (
         b"IHDR" + struct.pack(">2I5B", columns, rows, 8, 2 if is_colour else 0, 0, 0, 0),
-        b"IDAT" + imagecodecs.zlibng_encode(lines, level=1),
+        b"IDAT" + imagecodecs.zlibng_encode(lines, level=1),  # type: ignore[arg-type]
         b"IEND",
     )
     framed = ((struct.pack(">I", len(chunk) - 4), chunk, struct.pack(">I", zlib.crc32(chunk))) for chunk in chunks)

@@ -24,7 +24,7 @@ MLMODEL, SCRIPT = "MLmodel", "pyfunc_model.py"
 ENVIRONMENT = ("requirements.txt", "conda.yaml", "python_env.yaml")
 MLMODEL_KEYS = ("flavors", "is_signature_from_type_hint", "metadata", "mlflow_version", "signature")
 """The others name the run that logged the model, and its time."""
-PATH = re.compile(r"(?!hf[-_]hub:)(~|.*[/\\])")
+PATH = re.compile(r"(~[\w.-]*|\.\.?|[A-Za-z]:|\w+:/)?[/\\]")
 """Matches a setting that names a folder or an address, such as that of the starting weights."""
 REMOVED = "removed"
 
@@ -114,7 +114,8 @@ def _copy_code(model: LoggedModel, draft: LoggedModel) -> None:
         _copy(path, draft.folder / path.relative_to(model.folder))
     yaml = YAML()
     logged = yaml.load(model.folder / MLMODEL)
-    kept = {key: logged[key] for key in MLMODEL_KEYS if key in logged} | {"model_uuid": uuid.uuid4().hex}
+    kept: dict[str, Any] = {key: logged[key] for key in MLMODEL_KEYS if key in logged}
+    kept["model_uuid"] = uuid.uuid4().hex
     flavor = kept["flavors"]["python_function"]
     flavor["model_code_path"] = SCRIPT
     flavor["artifacts"][BUNDLE]["uri"] = flavor["artifacts"][BUNDLE]["path"]

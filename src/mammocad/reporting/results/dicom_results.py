@@ -16,7 +16,7 @@ from pydicom.sr.coding import Code
 from mammocad.core.mammogram import Frame
 from mammocad.core.records import FINDING_KINDS, Finding
 from mammocad.imaging.geometry import rasterise
-from mammocad.reporting.results.dicom_source import LOSSY, ExamPlace
+from mammocad.reporting.results.dicom_source import LOSSY, ExamPlace, copy_elements
 
 PRODUCT = "mammocad"
 NOTICE = "RESEARCH USE ONLY, not for diagnosis"
@@ -112,7 +112,7 @@ def _segmentation(image: Dataset, findings: Sequence[Finding], series: dict[str,
     packed = np.packbits(masks, bitorder="little").tobytes()
     result.PixelData = packed + bytes(len(packed) % 2)
     result.PatientOrientation = image.PatientOrientation
-    result.update({keyword: image.get(keyword) for keyword in LOSSY if keyword in image})
+    copy_elements(image, result, LOSSY)
     return result
 
 
@@ -130,28 +130,27 @@ def _capture(image: Dataset, drawn: NDArray[np.uint8], series: dict[str, Any]) -
     result.copy_patient_and_study_information(image)
     source = Dataset()
     source.ReferencedSOPClassUID, source.ReferencedSOPInstanceUID = image.SOPClassUID, image.SOPInstanceUID
-    result.update(
-        {
-            "ImageType": ["DERIVED", "SECONDARY"],
-            "ConversionType": "WSD",
-            "BodyPartExamined": "BREAST",
-            "ImageLaterality": image.ImageLaterality,
-            "PatientOrientation": image.PatientOrientation,
-            "SourceImageSequence": [source],
-            "Rows": drawn.shape[0],
-            "Columns": drawn.shape[1],
-            "SamplesPerPixel": 3,
-            "PhotometricInterpretation": "YBR_FULL_422",
-            "PlanarConfiguration": 0,
-            "BitsAllocated": 8,
-            "BitsStored": 8,
-            "HighBit": 7,
-            "PixelRepresentation": 0,
-            "LossyImageCompression": "01",
-            "LossyImageCompressionRatio": round(drawn.size / len(jpeg), 1),
-            "LossyImageCompressionMethod": "ISO_10918_1",
-        }
-    )
+    elements: dict[Any, Any] = {
+        "ImageType": ["DERIVED", "SECONDARY"],
+        "ConversionType": "WSD",
+        "BodyPartExamined": "BREAST",
+        "ImageLaterality": image.ImageLaterality,
+        "PatientOrientation": image.PatientOrientation,
+        "SourceImageSequence": [source],
+        "Rows": drawn.shape[0],
+        "Columns": drawn.shape[1],
+        "SamplesPerPixel": 3,
+        "PhotometricInterpretation": "YBR_FULL_422",
+        "PlanarConfiguration": 0,
+        "BitsAllocated": 8,
+        "BitsStored": 8,
+        "HighBit": 7,
+        "PixelRepresentation": 0,
+        "LossyImageCompression": "01",
+        "LossyImageCompressionRatio": round(drawn.size / len(jpeg), 1),
+        "LossyImageCompressionMethod": "ISO_10918_1",
+    }
+    result.update(elements)
     result.add(DataElement("PixelData", "OB", encapsulate([jpeg]), is_undefined_length=True))
     return result
 

@@ -1,6 +1,7 @@
 """The source image's header, as DICOM results refer to it."""
 
 import uuid
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from pydicom import Dataset, uid
@@ -48,12 +49,20 @@ def reference_to(source: Dataset, header: Header, place: ExamPlace) -> Dataset:
     reference.SOPClassUID = source.get("SOPClassUID") or uid.SecondaryCaptureImageStorage
     reference.Modality = "MG"
     reference.PatientID = source.get("PatientID")
-    reference.update({keyword: source.get(keyword) for keyword in ISSUER if source.get(keyword)})
+    copy_elements(source, reference, ISSUER)
     reference.Rows, reference.Columns = header.rows, header.columns
     reference.ImageLaterality = header.laterality
     directions = code_strings(source, "PatientOrientation")
     is_valid = len(directions) == 2 and all(each and set(each) <= set("APRLHF") for each in directions)
     reference.PatientOrientation = directions if is_valid else None
     if code_string(source, LOSSY[0]) == "01" or syntax in LOSSY_SYNTAXES:
-        reference.update({keyword: source.get(keyword) for keyword in LOSSY if source.get(keyword)} | {LOSSY[0]: "01"})
+        copy_elements(source, reference, LOSSY)
+        reference.LossyImageCompression = "01"
     return reference
+
+
+def copy_elements(source: Dataset, target: Dataset, keywords: Iterable[str]) -> None:
+    """Those that have a value."""
+    for keyword in keywords:
+        if value := source.get(keyword):
+            setattr(target, keyword, value)

@@ -68,5 +68,5 @@ def _entry(index: int, rows: Sequence[Scored], views: Sequence[View]) -> Entry:
 
 def _shared_name(files: Sequence[str]) -> str:
     """The words or folders that an exam's file names share, such as 0042 of 0042_L_CC.png; else its first file."""
-    shared = re.fullmatch(r"(.*[^\W_])[\W_]+[^\W_]*", os.path.commonprefix(files), re.DOTALL)
+    shared = re.fullmatch(r"(.*[^\W_])[\W_]+[^\W_]*", os.path.commonprefix(files), re.DOTALL)  # noqa: RUF071
     return shared[1] if shared and len(files) > 1 else files[0]
