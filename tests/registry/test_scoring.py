@@ -1,5 +1,6 @@
 import base64
 import csv
+import io
 import json
 import shutil
 import subprocess
@@ -10,6 +11,7 @@ import cv2
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 from pydicom import dcmread
 from support.registry import EVALUATE, cli, json_lines
 
@@ -67,6 +69,16 @@ def test_out_keeps_equal_names_apart_groups_views_and_can_be_repeated(phantom_st
     by_breast = [float(row["score"]) for row in rows(out / "breasts.csv")]
     assert by_breast == pytest.approx([np.mean(scores[:2]), scores[2]], abs=1e-5)
     assert trained.outcomes[0].case.patient not in (out / "breasts.csv").read_text()
+
+
+def test_out_decodes_each_file_once_and_shows_the_models_own_heat_map(phantom_study, trained, monkeypatch):
+    monkeypatch.delattr("mammocad.reporting.results.image_results.read_with_picture")
+    assert cli("score", trained.files[0], "--out", "out").exit_code == 0
+    (script,) = Path("out/review-files").glob("*.js")
+    url = json.loads(script.read_text().partition(" = ")[2].rstrip(";\n"))["heat"]
+    shown = np.asarray(Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2])))) / 63
+    whole = cv2.resize(api.load_model().heat_map(trained.files[0]), shown.shape[::-1], interpolation=cv2.INTER_AREA)
+    assert max(shown.shape) == 384 and whole.max() > 0.1 and np.abs(shown - whole).max() < 0.2 * whole.max()
 
 
 def test_the_command_and_the_api_give_an_exam_the_default_fusion(phantom_study, trained):
@@ -162,9 +174,9 @@ def test_what_the_header_says_reaches_the_answer_and_the_outputs_stay_out_of_git
     assert "CC implant displaced; implant; synthetic 2-D" in run.stdout and "retrained" not in run.stderr
     assert (result.view, result.implant, result.synthetic_2d) == ("CC implant displaced", True, True)
     assert (row["view"], row["implant"], row["synthetic_2d"]) == ("CC implant displaced", "True", "True")
-    assert len(list(Path().glob("scan.dcm.*"))) == 3
+    assert len(list(Path().glob("scan.dcm.*"))) == 4
     status = subprocess.run(["git", "status", "--porcelain"], check=True, capture_output=True, text=True).stdout
-    assert "scan.dcm." not in status and ".csv" not in status
+    assert "scan.dcm." not in status and ".csv" not in status and "index.html" not in status and "review-" not in status
 
 
 def test_the_servers_signature_has_the_answers_fields(phantom_study, trained):

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from mammocad.core.errors import UserError
-from mammocad.reporting.results.outputs import Outputs
+from mammocad.reporting.results.outputs import Outputs, is_result
 
 SCANS = [Path("/scans/a/1.dcm"), Path("/scans/:b/2.dcm")]
 RESULTS = [
@@ -14,6 +14,10 @@ RESULTS = [
     ":b/2.dcm.sr.dcm",
     "images.csv",
     "breasts.csv",
+    "exams.csv",
+    "index.html",
+    "review-files/0123.jpg",
+    "a/1.dcm.sc.dcm",
 ]
 
 
@@ -77,3 +81,15 @@ def test_results_that_git_already_tracks_are_refused(checkout):
 def test_a_users_table_of_the_same_name_is_not_replaced(checkout):
     with pytest.raises(UserError, match=r"images\.csv: is not a table of scores"):
         Outputs(checkout / "notes").prepare(SCANS)
+
+
+def test_nor_is_a_users_page(tmp_path):
+    write(tmp_path, "index.html")
+    with pytest.raises(UserError, match=r"index\.html: is not mammocad's page"):
+        Outputs(tmp_path).prepare(SCANS)
+
+
+def test_the_pictures_in_any_results_folder_are_not_taken_for_scans(tmp_path):
+    names = ["old/review-files/0123.jpg", "old/a/1.dcm.overlay.png", "new/1.heat.png", "old/a/2.png", "3.heat.png"]
+    write(tmp_path, *names)
+    assert [is_result(tmp_path / name, tmp_path / "new") for name in names] == [True, True, True, False, False]

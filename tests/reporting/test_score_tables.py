@@ -24,7 +24,7 @@ def tables(folder, results, sides):
 
 def test_a_breast_averages_its_scored_views(tmp_path):
     results = [scored("a", 0.2), scored("b"), scored("c", 0.6), scored("d", error="cut"), scored("e", error="cut")]
-    images, breasts = tables(tmp_path, results, ["L", None, "L", "L", None])
+    images, breasts, _ = tables(tmp_path, results, ["L", None, "L", "L", None])
     assert [row["breast"] for row in images] == ["1", "2", "1", "1", "3"]
     assert [(row["score"], row["failed"], row["marked_masses"]) for row in breasts] == [
         ("0.4", "1", "2"),
@@ -36,5 +36,5 @@ def test_a_breast_averages_its_scored_views(tmp_path):
 
 @pytest.mark.parametrize("name", ["=1+1.png", "+a", "-a", "@a", "\t=a", '="é",;'])
 def test_names_are_not_formulas(tmp_path, name):
-    images, breasts = tables(tmp_path, [scored(name)], [None])
-    assert images[0]["file"] == breasts[0]["files"] == f"'{name}"
+    images, breasts, exams = tables(tmp_path, [scored(name)], [None])
+    assert images[0]["file"] == breasts[0]["files"] == exams[0]["files"] == f"'{name}"

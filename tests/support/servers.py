@@ -1,5 +1,6 @@
 """Servers that a test starts on loopback and stops again."""
 
+import json
 import os
 import shutil
 import signal
@@ -35,11 +36,7 @@ def s3_server():
     """Yields moto's endpoint."""
     port = free_port()
     with running(SCRIPTS / "moto_server", "--host", LOOPBACK, "--port", port) as process:
-        while True:
-            with suppress(ConnectionRefusedError), socket.create_connection((LOOPBACK, port)):
-                break
-            assert process.poll() is None
-            time.sleep(0.1)
+        _wait_for(process, port)
         yield f"http://{LOOPBACK}:{port}"
 
 
@@ -70,3 +67,27 @@ def postgres_server(*databases):
             yield f"postgresql+psycopg://test@{LOOPBACK}:{port}"
         finally:
             run("pg_ctl", "stop", "--pgdata=data", "--wait", "--mode=immediate")
+
+
+def orthanc_program():
+    return shutil.which("Orthanc") or shutil.which("/usr/sbin/Orthanc")
+
+
+@contextmanager
+def orthanc_server(folder):
+    """Yields the URL of an empty archive. It has no DICOM port, and answers only this machine."""
+    port = free_port()
+    places = dict.fromkeys(("StorageDirectory", "IndexDirectory"), str(folder / "archive"))
+    settings = places | {"HttpPort": port, "RemoteAccessAllowed": False, "DicomServerEnabled": False}
+    (folder / "orthanc.json").write_text(json.dumps(settings))
+    with running(orthanc_program(), folder / "orthanc.json") as process:
+        _wait_for(process, port)
+        yield f"http://{LOOPBACK}:{port}"
+
+
+def _wait_for(process, port):
+    while True:
+        with suppress(ConnectionRefusedError), socket.create_connection((LOOPBACK, port)):
+            return
+        assert process.poll() is None
+        time.sleep(0.1)

@@ -43,7 +43,7 @@ def displayed(picture: Grey, mammogram_box: Box) -> NDArray[np.uint8]:
     step = max(1, max(picture.shape) // 256)
     sample = picture[top : bottom + 1 : step, min(wall, front) : max(wall, front) + 1 : step]
     air, bright = np.percentile(sample, (2, 99)).tolist()
-    low, high = tissue_window(sample[sample > air + 0.08 * (bright - air)])
+    low, high = tissue_window(sample[sample > air + 0.2 * (bright - air)])
     return windowed(picture, max(low, float(sample.min())), high)
 
 

@@ -1,13 +1,12 @@
 """Scored exams as the review page lists them."""
 
 import os
-import re
 from collections.abc import Sequence
 from urllib.parse import quote
 
 from mammocad.reporting.results.outputs import OVERLAY, Outputs
 from mammocad.reporting.results.score_tables import MARKED, Scored, first_scored
-from mammocad.reporting.review.page import Entry, Listing, Page, View, counted
+from mammocad.reporting.review.page import Entry, Listing, Page, View, counted, shared_name
 
 NOTES = {"implant": "implant", "synthetic_2d": "synthetic 2-D"}
 FLAGGED, FAILED = "Flagged", "Failed images"
@@ -62,11 +61,5 @@ def _entry(index: int, rows: Sequence[Scored], views: Sequence[View]) -> Entry:
     detail += [f"{failed} failed"] if failed else [counted(sum(marks.values()), "mark")]
     tags = [FLAGGED] * bool(first["exam_flagged"]) + [FAILED] * bool(failed)
     tags += [MARKED_TAGS[kind] for kind, count in marks.items() if count]
-    name = _shared_name([view.file for view in views])
+    name = shared_name([view.file for view in views])
     return Entry(index, name, " · ".join(detail), first["exam_score"], bool(first["exam_flagged"]), tags)
-
-
-def _shared_name(files: Sequence[str]) -> str:
-    """The words or folders that an exam's file names share, such as 0042 of 0042_L_CC.png; else its first file."""
-    shared = re.fullmatch(r"(.*[^\W_])[\W_]+[^\W_]*", os.path.commonprefix(files), re.DOTALL)  # noqa: RUF071
-    return shared[1] if shared and len(files) > 1 else files[0]

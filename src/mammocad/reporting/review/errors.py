@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 import numpy as np
+from scipy.stats import mannwhitneyu
 
 from mammocad.core.records import Outcome
 from mammocad.metrics.calibration import Calibration
@@ -56,16 +57,17 @@ def error_lists(outcomes: Sequence[Outcome], calibration: Calibration, min_dice:
     ----------
     Northcutt, Jiang and Chuang, "Confident learning: estimating uncertainty in dataset labels", JAIR 2021.
     """
-    breasts = [
-        breast for rows in by_dataset(outcomes).values() for breast in _breasts(Cohort(rows, min_dice), calibration)
-    ]
+    datasets = {name: _breasts(Cohort(rows, min_dice), calibration) for name, rows in by_dataset(outcomes).items()}
+    breasts = [breast for each in datasets.values() for breast in each]
+    weak = " and ".join(name for name, each in datasets.items() if not _beats_chance(each))
+    caveat = f" On {weak} the model is not clearly better than chance, so this list says little." if weak else ""
     rising = sorted(breasts, key=lambda breast: breast.score)
     mislabelled = sorted((breast for breast in breasts if breast.looks_mislabelled), key=lambda breast: -breast.beaten)
     return [
         ErrorList(
             "Likely wrong labels",
             "Breasts that score beyond the average breast with the other label. Most are merely hard: check each "
-            "against your records.",
+            f"against your records.{caveat}",
             [breast.disagreement() for breast in mislabelled],
         ),
         ErrorList(
@@ -100,6 +102,11 @@ def _breasts(cohort: Cohort, calibration: Calibration) -> list[_Breast]:
         beyond = np.where(labels, scores <= low, scores >= high) & (high > low)
     rows = zip(cohort.breasts, labels.tolist(), scores.tolist(), beaten.tolist(), beyond.tolist(), strict=True)
     return [_Breast(*row) for row in rows]
+
+
+def _beats_chance(breasts: Sequence[_Breast]) -> bool:
+    cancers, negatives = ([breast.score for breast in breasts if breast.cancer == label] for label in (True, False))
+    return bool(cancers and negatives and mannwhitneyu(cancers, negatives, alternative="greater").pvalue < 0.025)
 
 
 def _missed(cohort: Cohort, calibration: Calibration) -> list[Disagreement]:

@@ -19,7 +19,7 @@ from mammocad.metrics.calibration import Calibration, fit_calibration
 from mammocad.metrics.cohort import breast_score
 from mammocad.reporting.drawing import displayed, for_screen
 from mammocad.reporting.review.errors import Disagreement, error_lists, lesion_name
-from mammocad.reporting.review.page import Entry, Listing, Page, View, counted, write_page
+from mammocad.reporting.review.page import Entry, Listing, Page, View, counted, shared_name, write_page
 from mammocad.reporting.review.pictures import ViewPicture, write_picture
 from mammocad.scoring.bundle import SYNTHETIC_WARNING
 
@@ -54,7 +54,7 @@ def write_errors_page(
     def entry(found: Disagreement) -> Entry:
         case = found.views[0].case
         focus = [index for index, view in enumerate(exams[case.exam_key]) if view in found.views]
-        name = case.image if len(focus) == 1 else " ".join(filter(None, (case.patient, case.exam, case.laterality)))
+        name = shared_name(sorted(view.case.image for view in found.views))
         flagged = draw.is_flagged(found.score)
         return Entry(positions[case.exam_key], name, found.reason, found.score, flagged, [case.dataset], focus)
 

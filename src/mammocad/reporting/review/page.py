@@ -1,5 +1,8 @@
 """What the review page lists, and writing it. Pictures and outlines lie beside it, and load when an exam is opened."""
 
+import os
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
@@ -71,6 +74,12 @@ class Page:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def shared_name(files: Sequence[str]) -> str:
+    """The words or folders that these file names share, such as 0042 of 0042_L_CC.png; else the first name."""
+    shared = re.fullmatch(r"(.*[^\W_])[\W_]+[^\W_]*", os.path.commonprefix(files), re.DOTALL)  # noqa: RUF071
+    return shared[1] if shared and len(files) > 1 else files[0]
 
 
 def check_page_is_ours(folder: Path) -> None:

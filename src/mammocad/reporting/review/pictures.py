@@ -70,12 +70,14 @@ def write_picture(folder: Path, name: str, picture: ViewPicture) -> None:
 
 
 def _heat_url(heat: NDArray[np.float32]) -> str:
-    """A PNG that is clear at 0, and runs through red to yellow at 1."""
+    """A PNG that is clear near 0, and runs through red to yellow at 1."""
     scale = min(1, HEAT_SIDE / max(heat.shape))
     small = cv2.resize(heat, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
     levels = np.linspace(0, 1, HEAT_LEVELS)
     colours = cv2.applyColorMap((90 + 150 * levels).astype(np.uint8), cv2.COLORMAP_INFERNO).reshape(-1, 3)[:, ::-1]
     image = Image.fromarray(np.rint(np.clip(small, 0, 1) * (HEAT_LEVELS - 1)).astype(np.uint8))
     image.putpalette(colours.tobytes())
-    image.save(png := io.BytesIO(), "PNG", transparency=(170 * levels**0.6).astype(np.uint8).tobytes())
+    image.save(
+        png := io.BytesIO(), "PNG", transparency=(170 * np.clip((levels - 0.05) / 0.7, 0, 1)).astype(np.uint8).tobytes()
+    )
     return f"data:image/png;base64,{b64encode(png.getvalue()).decode()}"
