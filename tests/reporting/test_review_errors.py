@@ -27,11 +27,12 @@ def test_labels_are_doubted_by_each_data_sets_own_scores():
         "negative, above 29% of cancers",
     ]
     assert (cancers[:2], negatives[:2]) == (["a0.01", "a0.31"], ["b0.64", "b0.63"])
-    assert "On a the model is not clearly better than chance" in lists[0].note
+    assert "chance" not in lists[0].note
 
 
 def test_a_model_that_is_no_help_or_a_single_label_doubts_nothing():
-    assert listed(labelled("a", [0.1, 0.2], [0.3, 0.4]))[0][0] == []
+    names, lists = listed(labelled("a", [0.1, 0.2], [0.3, 0.4]))
+    assert names[0] == [] and "On a the model is not clearly better than chance" in lists[0].note
     assert listed(labelled("a", [], [0.3, 0.4]))[0] == [[], [], ["a0.4", "a0.3"], []]
 
 
