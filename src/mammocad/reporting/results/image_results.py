@@ -45,7 +45,7 @@ class ImageWriter:
         return answer
 
     def _write(self, file: Path, answer: Answer, at: Placement) -> None:
-        heat, decoded = answer.pop("heat_map"), answer.pop("picture", None)
+        heat, decoded = answer.pop("heat_map", None), answer.pop("picture", None)
         if decoded is None:  # An earlier release's model does not hand on what it decoded.
             mammogram, pixels = read_with_picture(file, PrepareSettings(), pixel_mm=self.pixel_mm)
             decoded = pixels, mammogram.box

@@ -1,8 +1,10 @@
 """Files through a loaded model, with or without the results folder."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from mammocad.core.progress import Progress, silent
 from mammocad.reporting.results.outputs import Outputs, top_folder
@@ -11,12 +13,32 @@ from mammocad.reporting.results.worklist import worklist
 from mammocad.reporting.review.page import write_page
 from mammocad.reporting.review.pictures import HEAT_SIDE
 from mammocad.scoring.batch import in_parallel
-from mammocad.scoring.bundle import Answer, Runtime
+from mammocad.scoring.bundle import Answer, Request, Runtime
 from mammocad.scoring.exams import score_images
 from mammocad.scoring.grouping import ImageInput, Placement
 
 HUNG_VIEW = "hung_view"
 """The view by the header or else by the file's name, on its way from the worker to the worklist."""
+
+
+@dataclass(frozen=True, slots=True)
+class _HeatIfAny:
+    """Some stored models can score but cannot give a heat map, and the page's wish for one must not cost the score."""
+
+    runtime: Runtime
+
+    @property
+    def sees_exams(self) -> bool:
+        return self.runtime.sees_exams
+
+    def score(self, source: Path | bytes, options: dict[str, Any]) -> Answer:
+        return self.score_views([(source, options)])[0]
+
+    def score_views(self, views: Sequence[Request]) -> list[Answer]:
+        answers = self.runtime.score_views(views)
+        if any(answer["error_kind"] == "model_failed" for answer in answers):
+            return self.runtime.score_views([(source, options | {"heat_map": False}) for source, options in views])
+        return answers
 
 
 def score_files(
@@ -44,6 +66,7 @@ def score_files(
         return write(answer, at) | {HUNG_VIEW: at.view}
 
     options = {"picture": True, "heat_map": True, "heat_map_side": None if outputs.heat_maps else HEAT_SIDE}
+    runtime = runtime if outputs.heat_maps else _HeatIfAny(runtime)
     for answer in score_images(runtime, images, run, options=options, finish=finish):
         tables.add(answer, answer.pop(HUNG_VIEW))
         yield answer
