@@ -67,14 +67,12 @@ class ImageWriter:
                 partial.write_bytes(encode_png(picture))
         if image is None:
             return
-        marked = [
-            Finding(finding["kind"], finding["score"], tuple(map(tuple, finding["outline"])))
-            for finding in answer["findings"]
-            if finding["marked"]
-        ]
+        marked = [finding for finding in answer["findings"] if finding["marked"]]
+        findings = [Finding(each["kind"], each["score"], tuple(map(tuple, each["outline"]))) for each in marked]
+        drawn = overlay(screen, answer | {"findings": marked}, note, shrink)
         model = f"{answer['model']}, {note}" if note else answer["model"]
         with naming(str(file)), failing_as(UNFIT_HEADER):
-            results = dicom_results(image, marked, answer["score"], model, overlay(screen, answer, note, shrink), place)
+            results = dicom_results(image, findings, answer["score"], model, drawn, place)
         for kind, result in results.items():
             with atomic(base.with_name(f"{base.name}.{kind}.dcm")) as partial, quietly():
                 result.save_as(partial)

@@ -39,7 +39,7 @@ def overlay(grey: NDArray[np.uint8], result: Mapping[str, Any], note: str = "", 
         (f"score {result['score']:.2f}", WHITE),
         (note, WHITE),
         ("thick: marked", MARKED),
-        ("thin: below the operating point", UNMARKED),
+        ("thin: below the operating point" * any(not each["marked"] for each in result["findings"]), UNMARKED),
         ("Research software, not a medical device", WHITE),
     ]
     for line, (text, colour) in enumerate(reversed([entry for entry in caption if entry[0]])):

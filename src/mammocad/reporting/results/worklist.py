@@ -57,9 +57,10 @@ def _entry(index: int, rows: Sequence[Scored], views: Sequence[View]) -> Entry:
     first = first_scored(rows)
     marks = {kind: sum(row[column] or 0 for row in rows) for kind, column in MARKED.items()}
     failed = sum(row["error"] is not None for row in rows)
-    detail = [f"Exam {first['exam']}", counted(len(rows), "view")]
-    detail += [f"{failed} failed"] if failed else [counted(sum(marks.values()), "mark")]
+    summary = f"{failed} of {len(rows)} failed" if failed else counted(sum(marks.values()), "mark")
     tags = [FLAGGED] * bool(first["exam_flagged"]) + [FAILED] * bool(failed)
     tags += [MARKED_TAGS[kind] for kind, count in marks.items() if count]
     name = shared_name([view.file for view in views])
-    return Entry(index, name, " · ".join(detail), first["exam_score"], bool(first["exam_flagged"]), tags)
+    return Entry(
+        index, name, f"Exam {first['exam']} · {summary}", first["exam_score"], bool(first["exam_flagged"]), tags
+    )

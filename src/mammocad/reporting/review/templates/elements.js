@@ -1,5 +1,5 @@
 const byId = (id) => document.getElementById(id);
-const formatted = (score) => (score === undefined ? "–" : score.toFixed(score < 0.1 ? 3 : 2));
+const formatted = (score) => (score === undefined ? "–" : score.toFixed(score < 0.095 ? 3 : 2));
 
 // Strings among the children become text nodes, so no file's name is ever read as markup.
 function filled(node, attributes, children) {

@@ -21,9 +21,10 @@ class Panel {
     const described = ({ kind, score, malignancy }) =>
       `${kind} ${formatted(score)}${malignancy == null ? "" : ` · cancer ${formatted(malignancy)}`}`;
     const outlines = [
-      ...findings.map((one) => this.outline(one.outline, one.marked ? "marked" : "unmarked", described(one))).reverse(),
       ...lesions.map((one) => this.outline(one.outline, "truth", one.label)),
-    ];
+      ...findings.filter((one) => one.marked).map((one) => this.outline(one.outline, "marked", described(one))),
+      ...findings.filter((one) => !one.marked).map((one) => this.outline(one.outline, "unmarked", described(one), formatted(one.score))),
+    ].reverse();
     this.layers = shape(
       "g",
       {},
@@ -39,9 +40,9 @@ class Panel {
     return canvas;
   }
 
-  outline(points, layer, text) {
+  outline(points, layer, description, text = description) {
     if (text) this.labels.push({ node: shape("text", { class: layer }, text), points, below: layer === "truth" });
-    return shape("polygon", { class: `${layer} ${points.length < 3 ? "point" : ""}`, points: points.join(" ") });
+    return shape("polygon", { class: `${layer} ${points.length < 3 ? "point" : ""}`, points: points.join(" ") }, shape("title", {}, description));
   }
 
   captions() {
@@ -107,12 +108,21 @@ class Panel {
       .scale(this.mirrored ? -scale : scale, this.drawn.upside_down ? -scale : scale)
       .translate(-wall, -(top + bottom) / 2);
     this.layers.setAttribute("transform", matrix);
+    this.placeLabels(matrix, width);
+  }
+
+  // A label that would cover a more important one waits until zooming makes room.
+  placeLabels(matrix, width) {
+    const placed = [];
     for (const { node, points, below } of this.labels) {
       const shown = points.map(([x, y]) => matrix.transformPoint({ x, y }));
       const [xs, ys] = [shown.map((point) => point.x), shown.map((point) => point.y)];
-      const [x, half] = [(Math.min(...xs) + Math.max(...xs)) / 2, 3.7 * node.textContent.length];
-      node.setAttribute("x", x < 0 || x > width ? x : Math.max(half, Math.min(width - half, x)));
-      node.setAttribute("y", below ? Math.max(...ys) + 15 : Math.min(...ys) - 6);
+      const [centre, half] = [(Math.min(...xs) + Math.max(...xs)) / 2, 3.7 * node.textContent.length];
+      const x = centre < 0 || centre > width ? centre : Math.max(half, Math.min(width - half, centre));
+      const y = below ? Math.max(...ys) + 15 : Math.min(...ys) - 6;
+      const covers = placed.some((other) => Math.abs(other.x - x) < other.half + half && Math.abs(other.y - y) < 13);
+      if (!covers) placed.push({ x, y, half });
+      filled(node, { x, y, visibility: covers ? "hidden" : "visible" }, []);
     }
   }
 }
