@@ -89,7 +89,7 @@ def error_lists(outcomes: Sequence[Outcome], calibration: Calibration, min_dice:
 
 
 def _breasts(cohort: Cohort, calibration: Calibration) -> list[_Breast]:
-    scores = np.array([breast_score(views, calibration.probability) for views in cohort.breasts])
+    scores = np.array([breast_score(views, calibration) for views in cohort.breasts])
     labels = np.array([any(view.case.malignant for view in views) for views in cohort.breasts])
     negatives, cancers = np.sort(scores[~labels]), np.sort(scores[labels])
     if not (len(negatives) and len(cancers)):
@@ -110,7 +110,7 @@ def _beats_chance(breasts: Sequence[_Breast]) -> bool:
 
 
 def _missed(cohort: Cohort, calibration: Calibration) -> list[Disagreement]:
-    scores = {views[0].case.breast_key: breast_score(views, calibration.probability) for views in cohort.breasts}
+    scores = {views[0].case.breast_key: breast_score(views, calibration) for views in cohort.breasts}
     missed = []
     for kind in counted_kinds(cohort.outcomes):
         for outcome, matches in cohort.matches(kind):

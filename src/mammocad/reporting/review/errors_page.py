@@ -89,9 +89,7 @@ class _ExamDrawer:
 
     def __call__(self, exam: Sequence[Outcome]) -> list[View]:
         breasts = grouped(exam, lambda outcome: outcome.case.breast_key)
-        return [
-            self._view(one, breast_score(breasts[one.case.breast_key], self.calibration.probability)) for one in exam
-        ]
+        return [self._view(one, breast_score(breasts[one.case.breast_key], self.calibration)) for one in exam]
 
     def _view(self, outcome: Outcome, breast: float) -> View:
         case = outcome.case
