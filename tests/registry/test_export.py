@@ -58,6 +58,12 @@ def test_an_export_answers_alike_and_holds_no_trace_of_its_patients(study, train
     assert cli("export", "handed/on", tmp_path / "again").exit_code == 0
 
 
+def test_evaluate_says_that_its_training_patients_are_unknown(phantom_study, trained):
+    assert cli("export", "cascade", "handed").exit_code == 0
+    run = cli("evaluate", "--data", trained.data / "phantom", "--model", "handed")
+    assert run.exit_code == 0 and re.search("training patients of .* are unknown", run.stderr), run.output
+
+
 @pytest.mark.filterwarnings("ignore:.*old breast mask")
 def test_a_model_of_format_1_is_exported_in_its_own_format(tmp_path, monkeypatch):
     with zipfile.ZipFile(Path(__file__).with_name("stored") / "model-format-1.zip") as archive:
