@@ -84,6 +84,7 @@ def test_a_bundle_without_code_is_exported_as_a_model_that_mlflow_serves(phantom
     shutil.copytree(registered.files, bare.files)
     manifest = json.loads((bare.files / "manifest.json").read_bytes())
     (bare.files / "manifest.json").write_text(json.dumps(manifest | {"package": "mammocad"}))
+    (bare.folder / "README.md").write_text("Credit")
 
     export_model(bare, tmp_path / "made")
 
@@ -91,5 +92,6 @@ def test_a_bundle_without_code_is_exported_as_a_model_that_mlflow_serves(phantom
     rows = [{"image": base64.b64encode(trained.files[0].read_bytes()).decode(), "file": str(trained.files[0])}]
     with mlflow_on_loopback("models serve -m moved --env-manager local", tmp_path) as (session, url):
         served = session.post(f"{url}/invocations", json={"dataframe_records": rows}).json()["predictions"]
+    assert (tmp_path / "moved/MODEL_CARD.md").read_text() == "Credit"
     assert served == json_lines(cli("score", trained.files[0], "--json").stdout)
     assert {path.name for path in LoggedModel(tmp_path / "moved").files.iterdir()} == BUNDLE

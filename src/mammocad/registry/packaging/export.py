@@ -20,7 +20,7 @@ from mammocad.registry.packaging.code import ScoringCode
 from mammocad.registry.packaging.saving import save_bundle
 from mammocad.scoring.bundle import BUNDLE, CALIBRATION, MANIFEST, LoggedModel, Manifest
 
-MLMODEL, SCRIPT = "MLmodel", "pyfunc_model.py"
+MLMODEL, SCRIPT, CARD = "MLmodel", "pyfunc_model.py", "MODEL_CARD.md"
 ENVIRONMENT = ("requirements.txt", "conda.yaml", "python_env.yaml")
 MLMODEL_KEYS = ("flavors", "is_signature_from_type_hint", "metadata", "mlflow_version", "signature")
 """The others name the run that logged the model, and its time."""
@@ -70,12 +70,15 @@ def export_model(model: LoggedModel, folder: Path) -> LoggedModel:
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder if folder.exists() else folder.parent, prefix=".partial-") as name:
         scratch = Path(name).resolve()
-        if not (model.folder / MLMODEL).is_file():
+        draft, is_bare = LoggedModel(scratch / "export"), not (model.folder / MLMODEL).is_file()
+        # The makers' own description has credits that the data's licence asks to go wherever the weights go.
+        if (card := model.folder / ("README.md" if is_bare else CARD)).is_file():
+            _copy(card, draft.folder / CARD)
+        if is_bare:
             code = ScoringCode(load_family(manifest.family))
             _copy_bundle(model.files, scratch / BUNDLE)
             packaged = replace(manifest, package=code.package, loader=code.loader)
             model = LoggedModel(save_bundle(scratch / BUNDLE, packaged, scratch))
-        draft = LoggedModel(scratch / "export")
         _copy_bundle(model.files, draft.files)
         _write_manifest(model, draft)
         _copy_code(model, draft)
