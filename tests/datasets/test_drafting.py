@@ -10,7 +10,7 @@ from support.layouts import eight_bits, new_file, save_dicom, save_picture, save
 from mammocad.core.errors import UserError
 from mammocad.core.progress import silent
 from mammocad.datasets.drafting.classes import folder_labels, label_of
-from mammocad.datasets.drafting.description import inspect_or_describe
+from mammocad.datasets.drafting.description import inspect_or_describe, read_or_draft
 from mammocad.datasets.drafting.draft import draft_manifest
 from mammocad.datasets.drafting.table import summary
 from mammocad.datasets.importing.adding import import_dataset
@@ -206,6 +206,8 @@ def test_no_patient_is_guessed_and_no_file_overwritten(tmp_path):
     assert "Fill in the patient on 3 rows" in summary(draft_manifest(root), table)
     with pytest.raises(UserError, match="patient is empty"):
         import_dataset(table, tmp_path / "data")
+    shown, labels = read_or_draft(table, silent)
+    assert (len(shown.cases), labels) == (3, {"x/unsure/3.png": "no label"})
     before = table.read_bytes()
     with pytest.raises(UserError, match="exists"):
         drafted(root, table, r"(\d)")

@@ -102,6 +102,8 @@ class Collector:
     cases: list[Case] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     exclusions: list[Exclusion] = field(default_factory=list)
+    unfinished: bool = False
+    """Whether a manifest's patients and labels may still be blank, since its images are only to be looked at."""
 
     def warn(self, file: str, cause: str) -> None:
         """Note a problem that costs no image."""

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import cv2
 import numpy as np
@@ -20,6 +20,7 @@ from mammocad.core.records import Case, Lesion
 from mammocad.core.settings.prepare import PrepareSettings
 from mammocad.core.storage import atomic
 from mammocad.datasets.dataset import Dataset, Problem
+from mammocad.datasets.drafting.patients import original_name
 from mammocad.imaging.preview import OUTLINE_BGR, breast_outlines
 from mammocad.imaging.read import decode_image, read_mammogram
 from mammocad.reporting.drawing import TRUTH, Colour, draw_outline, drawable
@@ -118,13 +119,13 @@ def _tile(
         finally:
             for lesion in case.lesions:
                 _draw_mark(picture, lesion, zoom)
-            tile[: size[1], : size[0]] = picture
+            tile[TILE[1] - size[1] : TILE[1], : size[0]] = picture
     except UserError as error:
         problem = Problem(case.image, str(error).removeprefix(f"{root / case.path}: "), left_out=True)
     label = labels.get(case.image, "positive" if case.malignant else "negative")
     kinds = [*dict.fromkeys(lesion.kind for lesion in case.lesions), *["unmarked finding"] * bool(case.unlocated)]
     facts = ", ".join(filter(None, [label, " ".join(filter(None, (case.laterality, case.view))), *kinds]))
-    _write(tile, _fitted(case.image, keep_end=True), (2, TILE[1] + LINE - 5), WHITE)
+    _write(tile, _fitted(original_name(PurePosixPath(case.image)), keep_end=True), (2, TILE[1] + LINE - 5), WHITE)
     _write(tile, _fitted(facts), (2, TILE[1] + 2 * LINE - 5), MARK_COLOURS[True] if case.malignant else WHITE)
     _write(tile, _fitted(problem.cause if problem else ""), (2, TILE[1] + 3 * LINE - 5), MARK_COLOURS[None])
     return tile, problem

@@ -16,6 +16,7 @@ from mammocad.datasets.folder import ANNOTATION_ENDINGS, TABLE_ENDINGS
 from mammocad.datasets.importing.image_checks import check_images, same_pictures
 from mammocad.datasets.importing.inspection import Inspection, inspect_folder, problem_lines
 from mammocad.datasets.layouts import read_dataset
+from mammocad.datasets.layouts.manifest import NO_LABEL
 from mammocad.datasets.marks import shapes
 from mammocad.datasets.marks.masks import image_size, mask_outlines
 
@@ -71,9 +72,10 @@ def inspect_or_describe(path: Path, progress: Progress) -> Inspection | Descript
 
 
 def read_or_draft(path: Path, progress: Progress) -> tuple[Dataset, dict[str, str]]:
-    """Images and marks to be looked at and, if no table labels them, the words for each image's label."""
+    """Images and marks to be looked at and, where positive or negative will not do, the words for an image's label."""
     try:
-        dataset, labels = read_dataset(path, progress=progress), {}
+        dataset = read_dataset(path, progress=progress, unfinished=True)
+        labels = {problem.file: "no label" for problem in dataset.problems if problem.cause == NO_LABEL}
     except NoLabels as reason:
         draft = _draft(path, reason, progress)
         dataset = _drafted_dataset(draft, progress)

@@ -44,8 +44,23 @@ LAYOUTS = (
 )
 
 
-def read_dataset(path: Path, name: str | None = None, progress: Progress = silent) -> Dataset:
-    """Read the tables and marks of a folder, or of a manifest file. The mammograms are not decoded."""
+def read_dataset(
+    path: Path, name: str | None = None, progress: Progress = silent, *, unfinished: bool = False
+) -> Dataset:
+    """Read the tables and marks of a folder, or of a manifest file. The mammograms are not decoded.
+
+    Parameters
+    ----------
+    name : str, optional
+        For the set; by default its layout's.
+    unfinished : bool
+        Let a manifest's patients and labels be blank. Such a set is only to be looked at.
+
+    Raises
+    ------
+    NoLabels
+        If no table says what the images show.
+    """
     if name is not None:
         check_name(name)
     if not path.exists():
@@ -53,7 +68,7 @@ def read_dataset(path: Path, name: str | None = None, progress: Progress = silen
     if path.is_file() and path.suffix.lower() in ANNOTATION_ENDINGS:
         raise NoLabels(f"{path}: not a manifest; {DRAFT_ADVICE}")
     if path.is_file():
-        return _read_manifest(path, name, Collector(progress))
+        return _read_manifest(path, name, Collector(progress, unfinished=unfinished))
     if is_stored(path):
         return load_dataset(path, name)
     folder = Folder(path)
@@ -81,7 +96,7 @@ def read_dataset(path: Path, name: str | None = None, progress: Progress = silen
         raise NoLabels(f"{path}: {lack}; {DRAFT_ADVICE}")
     # A workbook often lies beside the text that was exported from it.
     others = [Problem(str(table), f"not read, since {tables[0]} is; give its path to read it") for table in tables[1:]]
-    return _read_manifest(path / tables[0], name, Collector(progress, problems=others))
+    return _read_manifest(path / tables[0], name, Collector(progress, problems=others, unfinished=unfinished))
 
 
 def _read_manifest(table: Path, name: str | None, collector: Collector) -> Dataset:

@@ -3,7 +3,7 @@
 import os
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
@@ -24,6 +24,7 @@ from mammocad.datasets.patients.clues import id_clue
 from mammocad.datasets.tables import cells
 from mammocad.datasets.tables.spreadsheet import Columns, TableRow, agreed, has_columns, read_table
 
+NO_LABEL = "has no label yet"
 CORNERS = ("x0", "y0", "x1", "y1")
 COLUMNS = Columns(
     ("path", "patient", "label"),
@@ -83,7 +84,10 @@ def read(table: Path, collector: Collector) -> None:
     _check_patients(rows)
     finder = _Finder(table.parent)
     images = grouped(rows, lambda row: finder.find(row.text("path")) if row.text("path") else row.place)
-    collector.add_each(partial(_case, finder, further), list(images.items()))
+    build = partial(_case, finder, further)
+    collector.add_each(
+        partial(_unfinished_case, build, collector) if collector.unfinished else build, list(images.items())
+    )
     _note_excluded(finder, excluded, collector)
 
     collector.problems += disagreements(collector.cases, labelled_by_breast(collector.cases))
@@ -177,6 +181,28 @@ def _case(finder: _Finder, further: Mapping[str, str], rows: list[TableRow]) -> 
         hints=ReadHints(pixel_mm=agreed(rows, "pixel_mm", _spacing)),
         attributes=attributes_of(rows, further),
     )
+
+
+def _unfinished_case(build: Callable[[list[TableRow]], Case], collector: Collector, rows: list[TableRow]) -> Case:
+    """With stand-ins for blanks."""
+    case = build(
+        [
+            replace(
+                row,
+                cells={
+                    **row.cells,
+                    "patient": row.text("patient") or row.text("path"),
+                    "label": row.text("label") or "0",
+                },
+            )
+            for row in rows
+        ]
+    )
+    if all(row.text("label") for row in rows):
+        return case
+    collector.warn(case.path, NO_LABEL)
+    lesions = tuple(replace(lesion, malignant=lesion.malignant or None) for lesion in case.lesions)
+    return replace(case, lesions=lesions)
 
 
 def _kind(row: TableRow) -> LesionKind | None:
