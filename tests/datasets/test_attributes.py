@@ -73,6 +73,7 @@ def test_identifying_and_free_text_columns_are_never_kept(read):
         "chart": lambda n: 40_000_000 + 7 * n,
         "seen": lambda n: "03/04/2021",
         "contact": lambda n: "a@example.org",
+        "Unnamed: 0": lambda n: n,
         "history": lambda n: "pain " * 20,
     }
     dataset = read(columns)

@@ -217,9 +217,10 @@ def test_no_patient_is_guessed_and_no_file_overwritten(tmp_path):
             draft_manifest(root, pattern)
 
 
-@pytest.mark.parametrize("table", ["x/manifest.csv", "x/benign/t.csv", "t.csv", "link/deeper/t.csv"])
-def test_a_draft_imports_from_wherever_it_was_written(tmp_path, table):
-    names = ["benign/p1/=é, 1_L_CC.png", "malignant/p2/a.png", "malignant/p2/a_mask.png"]
+@pytest.mark.parametrize("table", ["x/manifest.csv", "x/with_GT/benign/t.csv", "t.csv", "link/deeper/t.csv"])
+@pytest.mark.parametrize("mask", ["with_GT/malignant/p2/a_mask.png", "with_GT/masks/a.png"])
+def test_a_draft_imports_from_wherever_it_was_written(tmp_path, table, mask):
+    names = ["with_GT/benign/p1/=é, 1_L_CC.png", "with_GT/malignant/p2/a.png", mask]
     root = pictures(tmp_path / "x", *names)
     save_picture(root / names[2], np.pad(np.full((10, 10), 255, np.uint8), ((20, 70), (30, 40))))
     new_file(tmp_path / "far/away/x").parent.joinpath("../../link").symlink_to(tmp_path / "far/away")

@@ -51,7 +51,7 @@ def attributes_of(rows: Sequence[TableRow], columns: Mapping[str, str]) -> Attri
 
 def attribute_value(name: str, text: str) -> str:
     """A number in one spelling, an age in years, any other text tidied; empty if it says nothing."""
-    text = cells.name(text)
+    text = "".join(filter(str.isprintable, cells.name(text)))
     if name == AGE and (years := re.fullmatch(r"(\d+([.,]\d+)?) ?(y|yrs?|years?|\+)", text, re.IGNORECASE)):
         text = years[1]
     if (number := _number(text)) is None:

@@ -22,7 +22,8 @@ PERSONAL = (
 )
 FREE_TEXT = "comments?|notes?|remarks?|reports?|description|impression|text"
 POSITION = (
-    r"b?box(es)?|[xy](min|max|(?! ray))|[wh]$|width|radius|roi|polygon|points|contour|segmentation|mask|path|file\w*"
+    r"^(unnamed|index$|row$)"  # what pandas numbers its rows with
+    r"|b?box(es)?|[xy](min|max|(?! ray))|[wh]$|width|radius|roi|polygon|points|contour|segmentation|mask|path|file\w*"
 )
 
 

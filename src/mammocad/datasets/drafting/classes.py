@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from mammocad.core.grouping import grouped
 from mammocad.core.records import LesionKind
 from mammocad.datasets.attributes.names import words
+from mammocad.datasets.drafting.images import folders_around
 from mammocad.datasets.tables import cells
 
 MALIGNANT, BENIGN, NORMAL = "malignant", "benign", "normal"
@@ -51,7 +52,7 @@ def folder_labels(files: Collection[PurePosixPath]) -> dict[PurePosixPath, str]:
     """For each folder of these files, the label that its name gives, or else that of the nearest folder above it."""
     folders = {file.parent for file in files}
     every = {each for folder in folders for each in (folder, *folder.parents)} - {PurePosixPath()}
-    around_all = set.intersection(*({folder, *folder.parents} for folder in folders)) if folders else set()
+    around_all = folders_around(files)
     own = {}
     for folder in every:
         # A folder around all the images may be named after the subject, such as "Breast Cancer".

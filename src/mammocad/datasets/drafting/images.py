@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -56,15 +56,15 @@ def separate_masks(
 
     A mask lies in a folder such as masks/, or is named like `scan_mask.png`.
     """
-    stems = {image.file: _masked_stem(image.file) for image in images}
+    around_all = folders_around([image.file for image in images])  # such as "scans_with_masks"
+    stems = {image.file: _masked_stem(image.file, around_all) for image in images}
     mammograms = [image for image in images if not stems[image.file]]
     by_stem = grouped((image.file for image in mammograms), lambda file: file.stem.casefold())
     masks: dict[PurePosixPath | None, list[PurePosixPath]] = defaultdict(list)
     for mask, stem in stems.items():
         if stem:
             masks[only_best(by_stem.get(stem, ()), partial(shared_folders, mask))].append(mask)
-    # A download called "images_and_masks" holds more than masks.
-    return (mammograms, dict(masks)) if mammograms else (list(images), {})
+    return mammograms, dict(masks)
 
 
 def only_best(candidates: Iterable[T], merit: Callable[[T], tuple[int, ...]]) -> T | None:
@@ -74,15 +74,21 @@ def only_best(candidates: Iterable[T], merit: Callable[[T], tuple[int, ...]]) ->
     return best[0] if len(best) == 1 else None
 
 
+def folders_around(files: Collection[PurePosixPath]) -> set[PurePosixPath]:
+    """The folders that hold all of these files, the top one included."""
+    folders = {file.parent for file in files}
+    return set.intersection(*({folder, *folder.parents} for folder in folders)) if folders else set()
+
+
 def shared_folders(file: PurePosixPath, other: PurePosixPath) -> tuple[int, int]:
     """How near two files are: the number of folder names that they share, and of folders that both lie in."""
     return len(set(file.parent.parts) & set(other.parent.parts)), len(set(file.parents) & set(other.parents))
 
 
-def _masked_stem(file: PurePosixPath) -> str:
+def _masked_stem(file: PurePosixPath, around_all: set[PurePosixPath]) -> str:
     if named := re.fullmatch(MASK_STEM, file.stem.casefold()):
         return named[1]
-    folders = [name.casefold() for name in file.parent.parts]
+    folders = [name.casefold() for name in file.parent.parts[len(around_all) - 1 :]]
     inside = [name for name in folders if re.fullmatch(MASK_FOLDER, name) or name == "images"]
     return file.stem.casefold() if inside and inside[-1] != "images" else ""
 
