@@ -15,7 +15,11 @@ from mammocad.datasets.tables import cells
 from mammocad.datasets.tables.spreadsheet import Columns, read_table
 from mammocad.imaging.formats.source import IMAGE_ENDINGS
 
-COLUMNS = Columns(("path",), ("dataset", "exclude"), {**manifest.COLUMNS.aliases, "dataset": ("set",), "exclude": ("excluded", "drop", "remove", "skip", "ignore")})
+COLUMNS = Columns(
+    ("path",),
+    ("dataset", "exclude"),
+    {**manifest.COLUMNS.aliases, "dataset": ("set",), "exclude": ("excluded", "drop", "remove", "skip", "ignore")},
+)
 
 
 @dataclass(frozen=True, slots=True)
