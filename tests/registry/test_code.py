@@ -42,8 +42,6 @@ def test_each_model_carries_only_its_own_code_and_lists_every_library_that_impor
 
 def test_a_model_runs_the_code_it_was_logged_with_and_compiles_it_once(phantom_study, trained, tmp_path):
     before = json_lines(cli("score", trained.files[0], "--json").stdout)
-    for compiled in list(locate(phantom_study.store).code.rglob("__pycache__")):
-        shutil.rmtree(compiled)
     later = shutil.copytree(PACKAGE, tmp_path / "later" / "mammocad", ignore=shutil.ignore_patterns("__pycache__"))
     for module, name in (
         ("models/cascade/model.py", "load"),
@@ -54,11 +52,10 @@ def test_a_model_runs_the_code_it_was_logged_with_and_compiles_it_once(phantom_s
             file.write(f"\n{name} = None\n")
     environment = os.environ | {"PYTHONPATH": str(later.parent), "NUMBA_DEBUG_CACHE": "1"}
 
-    first, second = (mammocad("score", trained.files[0], "--json", env=environment) for _ in range(2))
+    after = mammocad("score", trained.files[0], "--json", env=environment).stdout
 
-    assert json_lines(first.stdout) == json_lines(second.stdout) == before
-    assert "data saved" in first.stdout
-    assert "data loaded" in second.stdout and "data saved" not in second.stdout
+    assert json_lines(after) == before
+    assert "data loaded" in after and "data saved" not in after
 
 
 def test_a_damaged_model_gets_one_line(phantom_study, trained):
