@@ -14,7 +14,12 @@ from support.registry import EVALUATE, cli, json_lines
 from mammocad.datasets.store import load_dataset
 from mammocad.registry.locate import locate
 from mammocad.scoring.bundle import LoggedModel
-from mammocad.scoring.predictions import calibration_outcomes, frozen_calibration, held_out_calibrations
+from mammocad.scoring.predictions import (
+    calibration_outcomes,
+    calibration_patients_of,
+    frozen_calibration,
+    held_out_calibrations,
+)
 
 LABELS = [1, 0, 0, 0, 1, 0]
 
@@ -125,14 +130,18 @@ def test_a_bare_bundle_is_calibrated_with_todays_code_in_a_study_or_outside(phan
     monkeypatch.setattr("mammocad.scoring.predictions.start", lambda _: locate(phantom_study.store).start())
     assert "give --data" in str(cli("calibrate", "--model", bare.folder).exception)
 
-    for seed in (1, 2):
+    for seed, options in ((1, ()), (2, ("--hold-out", 0.4))):
         clinic(tmp_path / f"clinic-{seed}", seed)
-        result = succeeds("calibrate", "--model", bare.folder, "--data", tmp_path / f"clinic-{seed}")
+        result = succeeds("calibrate", "--model", bare.folder, "--data", tmp_path / f"clinic-{seed}", *options)
         assert f"--model cascade-calibrated/{seed}" in result.stdout and "cannot be ruled out" in result.stderr
+    second = locate(phantom_study.store, "cascade-calibrated/2")
+    assert [values["patients"] for values in second.manifest.metrics.values()] == [2, 1]
+    assert len(calibration_outcomes(second)) == len(calibration_patients_of(second).patient_of_file) == 4
+    assert "manifest-held-out" in result.stdout
     phantom_study.set_gate("{min_patients: 2}")
     succeeds("gate", "cascade-calibrated")
 
-    registered = locate(phantom_study.store, "cascade-calibrated/2").folder
+    registered = second.folder
     monkeypatch.chdir(tmp_path)
     assert "give --out" in str(cli("calibrate", "--model", registered).exception)
     succeeds("calibrate", "--model", registered, "--specificity", 0.7, "--out", "local")

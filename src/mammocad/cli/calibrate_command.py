@@ -29,6 +29,9 @@ def calibrate(
         float | None, typer.Option(callback=_share, help="The share of negative breasts to leave unflagged.")
     ] = None,
     recall_rate: Annotated[float | None, typer.Option(callback=_share, help="The share of exams to flag.")] = None,
+    hold_out: Annotated[
+        float | None, typer.Option(callback=_share, help="The share of patients to keep out of the fit, as a check.")
+    ] = None,
     name: Annotated[str | None, typer.Option(help="The name of that data set in the results.")] = None,
     out: Annotated[Path | None, typer.Option(help="Write the model to this new folder, and register nothing.")] = None,
     skip_unreadable: Annotated[bool, typer.Option("--skip-unreadable", help="Leave out unreadable images.")] = False,
@@ -49,6 +52,8 @@ def calibrate(
 
     if specificity and recall_rate:
         raise typer.BadParameter("one threshold cannot meet both --specificity and --recall-rate; give one")
+    if data is None and (hold_out or name):
+        raise typer.BadParameter("--hold-out and --name need --data")
     root, params = study_root(), current_params()
     store = open_store(root)
     if out is None:
@@ -66,7 +71,7 @@ def calibrate(
     with progress_bar() as progress:
         dataset = read_dataset(data, name, progress) if data else None
         local = ExternalData.read(dataset, Study(store.home).data, skip_unreadable, progress) if dataset else None
-        result = recalibrate(parent, new_name, local, goal, params.evaluate)
+        result = recalibrate(parent, new_name, local, goal, params.evaluate, hold_out)
     for warning in result.warnings:
         warn(warning)
     say(calibration_text(result.before, result.after))

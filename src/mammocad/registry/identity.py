@@ -9,6 +9,7 @@ from mammocad.registry.journal.synchronising import read_registry
 from mammocad.registry.registered_model import CONTENT_TAG
 from mammocad.registry.store import Store
 from mammocad.scoring.bundle import LoggedModel
+from mammocad.scoring.predictions import calibration_outcomes
 
 
 def registered_as(store: Store, model: str, content_hash: str) -> str | None:
@@ -33,4 +34,8 @@ def card_of(model: LoggedModel) -> ModelCard:
     """As much of its card as a logged model still knows."""
     manifest = model.manifest
     prepare = PrepareSettings.model_validate(manifest.prepare)
-    return ModelCard(manifest.model, manifest.settings, prepare, manifest.datasets, "", "", {}, family=manifest.family)
+    local = sorted({outcome.case.dataset for outcome in calibration_outcomes(model)})
+    notes = tuple(f"It was calibrated on {dataset}." for dataset in local)
+    return ModelCard(
+        manifest.model, manifest.settings, prepare, manifest.datasets, "", "", {}, (), notes, manifest.family
+    )

@@ -81,9 +81,10 @@ class DatasetEvaluation:
                 f"{self.model} is {verdict}: its breast AUC is {auc.value:.2f} ({auc.low:.2f} to {auc.high:.2f})."
             )
         if bins and not bins.beats_constant:
+            gap = ", a gap that chance can explain" if bins.brier < bins.constant_brier else ""
             doubts.append(
                 f"As probabilities, the scores of {self.model} are no better than a constant: their Brier score is "
-                f"{bins.brier:.3f}, and giving every image the share of positives scores {bins.constant_brier:.3f}."
+                f"{bins.brier:.3f}, and the share of positives as every score gives {bins.constant_brier:.3f}{gap}."
             )
         return doubts
 

@@ -76,11 +76,12 @@ class ExternalData:
         problems = refuse_overlap(*given) + (refuse_calibration_overlap(*given) if calibration else [])
         return [f"Warning: {problem}" for problem in problems]
 
-    def patients(self) -> TrainingPatients:
-        """The record by which these women are recognised later, in whatever form they come."""
-        *_, own = with_women([*self.study, self._as_stored])
-        summaries = self.checked.summaries
-        return TrainingPatients.of([replace(case, sketch=summaries[summary_key(case)].sketch) for case in own.cases])
+    def patients(self, cases: Sequence[Case]) -> TrainingPatients:
+        """The record by which the women of these cases are recognised later, in whatever form they come."""
+        *_, identified = with_women([*self.study, self._as_stored])
+        summaries, contents = self.checked.summaries, {case.content for case in cases}
+        own = (case for case in identified.cases if case.content in contents)
+        return TrainingPatients.of([replace(case, sketch=summaries[summary_key(case)].sketch) for case in own])
 
     def predict(self, model: LoggedModel, cases: Sequence[Case]) -> tuple[list[Outcome], list[str]]:
         """The model's raw outcomes, and a line for each image that it could not score."""

@@ -27,7 +27,7 @@ def results_text(evaluations: Sequence[Evaluation], comparisons: Comparisons) ->
 def calibration_text(before: Metrics, after: Metrics) -> str:
     """What the old and the new threshold do."""
     shown = "patients", "breasts", "positive_breasts", "breast_auc", *BREAST_RATES
-    return "\n".join(_side_by_side({"Before": before, "After (cross-fitted)": after}, shown))
+    return "\n".join(_side_by_side({"Before": before, "After": after}, shown))
 
 
 def _side_by_side(columns: Mapping[str, Metrics], shown: Sequence[str] = ()) -> list[str]:
