@@ -20,6 +20,11 @@ def write_batch(folder, *patients):
     table[table["patient"].astype(int).isin(patients)].to_csv(folder / "manifest.csv", index=False)
 
 
+def write_colleagues_scores(path):
+    table = pd.read_csv(path.with_name("other-clinic") / "manifest.csv").drop_duplicates("path")
+    table.assign(score=range(len(table)))[["path", "score"]].to_csv(path, index=False)
+
+
 DOWNLOADS = {
     "~/downloads/INbreast": write_inbreast,
     "~/downloads/mini-MIAS": write_mias,
@@ -28,6 +33,8 @@ DOWNLOADS = {
     "~/clinic/2024": lambda folder: write_batch(folder, 1),
     "~/clinic/2025": lambda folder: write_batch(folder, 2),
     "~/clinic/all": lambda folder: write_batch(folder, 2, 3),
+    "~/colleague.csv": write_colleagues_scores,
+    "~/hospital": lambda folder: write_manifest(folder, 4, "labels", seed=7),
     "~/scans": lambda folder: write_manifest(folder, 1, "labels", seed=8),
 }
 BRIEF = CASCADE_ONLY | {"curriculum": {"effort": 1e-5}, "dense": {"preset": "quick", "effort": 0.05}}
