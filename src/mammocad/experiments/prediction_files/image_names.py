@@ -38,7 +38,7 @@ class ImageNames:
 
         A known SHA-256 as `content` outranks the name, and a `dataset` decides among equal names.
         """
-        copies = set(self._by_content.get(content, ()))
+        copies = set(self._by_content.get(content, ()) if content else ())
         found = next((fits for each in self._candidates(name) if (fits := each & copies if copies else each)), copies)
         return sorted({index for index in found if self._cases[index].dataset == dataset} or found)
 
