@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
+from mammocad.core.code.fingerprint import PACKAGE
 from mammocad.core.records import Outcome
 from mammocad.core.storage import digest, write_json
 from mammocad.core.tables import write_records
@@ -48,7 +49,7 @@ class CalibratedModel:
     ) -> "CalibratedModel":
         """`card` is the parent's, under the new model's name. The same calibration again gives the same version."""
         manifest = parent.manifest
-        if not parent.code.is_dir():
+        if manifest.package == PACKAGE.name:
             code = ScoringCode(load_family(manifest.family))
             manifest = replace(manifest, package=code.package, loader=code.loader)
         label = f"{manifest.model}-{manifest.content_hash[:8]}"
@@ -74,7 +75,7 @@ class CalibratedModel:
 
     def save(self, scratch: Path) -> Path:
         """Write the model under `scratch`, and return its folder."""
-        if self.parent.code.is_dir():
+        if self.parent.manifest.package != PACKAGE.name:
             copy_model(self.parent.folder, saved := scratch / "model")
         else:
             bundle = shutil.copytree(self.parent.files, scratch / BUNDLE, copy_function=shutil.copyfile)
