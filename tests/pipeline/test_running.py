@@ -141,7 +141,7 @@ def test_a_change_too_late_for_the_stage_to_see_changes_its_fingerprint(study):
     study.set("dense.learning_rate", 0.5)
     shutil.copytree(study.root / "data/synthetic", study.root / "data/second")
     changed = {name for name, _ in fingerprint_files(study) - before}
-    assert changed == {"tune-dense", "train-dense", "split", "prepare"}
+    assert changed == {"tune-dense", "train-dense", "split", "prepare", "report"}
 
 
 def test_images_prepared_under_other_settings_are_not_trained_on(study, train):
