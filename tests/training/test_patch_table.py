@@ -1,12 +1,13 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from support.networks import cohort, sample, with_truth
 
 from mammocad.core.errors import UserError
 from mammocad.training.patches.sampling import outline_mm
-from mammocad.training.patches.table import build_patch_table, read_patch_table
+from mammocad.training.patches.table import TABLE, build_patch_table, read_patch_table
 from mammocad.training.settings import PatchSettings
 
 
@@ -38,6 +39,14 @@ def test_only_new_or_remarked_images_are_drawn_again(tmp_path):
     assert read_patch_table(tmp_path, samples[:3]).equals(before)
     with pytest.raises(UserError, match="out of date"):
         read_patch_table(tmp_path, samples[3:])
+
+
+def test_the_table_of_an_earlier_release_is_drawn_again(tmp_path):
+    samples = cohort(tmp_path, 2)
+    before = read_patch_table(tmp_path, samples)
+    pd.read_parquet(tmp_path / TABLE).rename(columns={"version": "recipe"}).to_parquet(tmp_path / TABLE)
+    build_patch_table(samples, PatchSettings(), tmp_path)
+    assert read_patch_table(tmp_path, samples).equals(before)
 
 
 def test_a_relabelled_breast_relabels_its_patches_and_moves_none(tmp_path):

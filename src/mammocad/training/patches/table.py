@@ -73,6 +73,9 @@ def read_patch_table(folder: Path, samples: Sequence[Sample]) -> pd.DataFrame:
 
 
 def _keys(path: Path, version: str) -> set[str]:
+    """The images whose rows still hold: none in a table that another release laid out."""
+    if pq.read_schema(path).names != SCHEMA.names:
+        return set()
     labels = _read(path, ["key", "version"])
     return set(labels["key"][labels["version"] == version].unique())
 
