@@ -20,12 +20,14 @@ split:
 
 # The dense detector.
 dense:
-  # Gives the settings that are left out or null. auto is quick on phantoms and two-core on real data.
+  # Gives the settings that are left out or null. auto is quick on phantoms, gpu with CUDA, and else two-core.
   preset: auto
+  # The model to fine-tune: starter, anything that --model takes, or none. auto is starter wherever it suits.
+  start_from: auto
   # Multiplies the steps of every phase.
   effort: 1.0
-  # A timm model with features at strides 8 and 16.
-  backbone: resnet18.a1_in1k
+  # A timm model. auto is that of the model to fine-tune, or else the preset's.
+  backbone: auto
   # imagenet, none, or a folder with the backbone's model.safetensors. auto is none if quick, else imagenet.
   weights: auto
   # The spacing at which the backbone looks for masses.

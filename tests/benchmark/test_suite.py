@@ -8,7 +8,7 @@ from support.studies import command
 from mammocad.benchmark.resampling import SyntheticCohort
 from mammocad.benchmark.suite import ROWS, Measurement, markdown
 from mammocad.benchmark.timing import Timing
-from mammocad.cli.benchmark_command import ONLY_HELP
+from mammocad.cli.research.benchmark_command import ONLY_HELP
 
 
 def test_every_row_is_measured_on_phantoms(study_copy):
@@ -30,7 +30,7 @@ def test_a_row_that_the_study_cannot_give_says_why_and_spares_the_others(tmp_pat
     assert result.exit_code == 1
     assert "× as fast" in bootstrap
     assert "not measured" in cold
-    assert "no model is registered" in cold
+    assert "holds no data" in cold
     assert "--only fold: no such row" in str(cli("benchmark", "--only", "fold").exception)
 
 

@@ -9,15 +9,15 @@ from support.registry import cli
 from support.servers import LOOPBACK
 from support.toy_family import toy_family, toy_samples
 
-from mammocad.core import cluster as cluster_module
+from mammocad.core.compute import cluster as cluster_module
+from mammocad.core.compute.parallel import parallel_map
 from mammocad.core.errors import UserError
-from mammocad.core.parallel import parallel_map
 from mammocad.core.settings.split import SplitSettings
 from mammocad.datasets.importing.adding import import_dataset
 from mammocad.datasets.splits import make_folds
 from mammocad.experiments.cohort import partitions_of
 from mammocad.experiments.cross_validation import cross_validate
-from mammocad.experiments.tuning import tune
+from mammocad.experiments.tuning.nested import tune
 
 DECIMAL = re.compile(r"\d+\.\d+(?:e-\d+)?")
 

@@ -8,7 +8,7 @@ from support.registry import cli, mlflow_on_loopback
 from support.servers import LOOPBACK, postgres_programs, postgres_server
 
 from mammocad.core.settings.tune import Dimension
-from mammocad.experiments.search import SearchPlan, open_storage, run_search
+from mammocad.experiments.tuning.search import SearchPlan, open_storage, run_search
 
 pytestmark = pytest.mark.skipif(not postgres_programs(), reason="needs PostgreSQL, which .ci/packages installs")
 
@@ -36,7 +36,7 @@ def test_workers_tune_and_register_as_they_did_on_sqlite(phantom_study, study_co
             study_copy.run("mammocad", "tune", "cascade", MAMMOCAD_JOBS="2")
             study_copy.set("models", ["cascade"])
             assert cli("stage", "register").exit_code == 0
-            answer = cli("score", image, "--json").stdout
+            answer = cli("score", "--model", "cascade", image, "--json").stdout
 
     assert study_copy.json("work/tuning/cascade.json") == phantom_study.json("work/tuning/cascade.json")
     assert len(optuna.get_all_study_names(f"{postgres}/optuna")) == 3

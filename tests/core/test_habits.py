@@ -40,7 +40,9 @@ for module in pkgutil.walk_packages(mammocad.__path__, "mammocad."):
 def test_importing_changes_no_librarys_logging_no_warning_filter_and_not_the_allocator():
     done = subprocess.run([sys.executable, "-c", IMPORT_ALL], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert {"mammocad.training.devices", "mammocad.registry.store", "mammocad.cli.main"} <= set(done.stdout.split())
+    assert {"mammocad.training.hardware.devices", "mammocad.registry.store", "mammocad.cli.main"} <= set(
+        done.stdout.split()
+    )
 
 
 def test_no_code_outside_a_familys_folder_knows_its_name():

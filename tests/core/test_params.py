@@ -68,6 +68,7 @@ def test_a_file_that_spells_out_every_setting_of_format_1_keeps_its_meaning():
     for key, value in written.items():
         if ".space." not in key:
             assert value_at(read, key) == value, key
+    assert read["dense"].pop("backbone") == "resnet18.a1_in1k" and defaults["dense"].pop("backbone") == "auto"
     assert read == defaults
 
 

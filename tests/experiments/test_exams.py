@@ -17,9 +17,9 @@ from mammocad.core.tables import read_records, write_records
 from mammocad.datasets.splits import make_folds
 from mammocad.experiments.cohort import partitions_of
 from mammocad.experiments.cross_validation import cross_validate
-from mammocad.experiments.objective import Objective
 from mammocad.experiments.params import Params
 from mammocad.experiments.spec import ModelSpec
+from mammocad.experiments.tuning.objective import Objective
 from mammocad.metrics.summary import point_metrics
 
 

@@ -12,7 +12,7 @@ from mammocad.experiments.cohort import partitions_of
 from mammocad.experiments.cross_validation import cross_validate
 from mammocad.experiments.params import Params
 from mammocad.experiments.spec import ModelSpec
-from mammocad.experiments.tuning import tune
+from mammocad.experiments.tuning.nested import tune
 
 
 def test_the_digest_of_external_inputs_follows_the_weights_that_a_study_uses(tmp_path):

@@ -7,7 +7,7 @@ import pytest
 from support.searches import PLAN, join_in, killed_in_fifth_trial, values
 
 from mammocad.experiments.card import Trial
-from mammocad.experiments.search import best_settings, run_search
+from mammocad.experiments.tuning.search import best_settings, run_search
 
 SPAWN = multiprocessing.get_context("spawn")
 

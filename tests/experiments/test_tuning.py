@@ -6,7 +6,7 @@ from support.toy_family import toy_family, toy_samples
 from mammocad.core.settings.split import SplitSettings
 from mammocad.datasets.splits import make_folds
 from mammocad.experiments.cohort import partitions_of
-from mammocad.experiments.tuning import tune
+from mammocad.experiments.tuning.nested import tune
 
 SAMPLES = toy_samples()
 

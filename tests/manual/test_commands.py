@@ -85,7 +85,7 @@ def test_a_block_runs(name, request, tmp_path, empty_database):
     elif re.search("^dvc (repro|exp run)", script, re.MULTILINE):
         assert "is champion" in log
     elif "mammocad score" in script:
-        assert "a.dcm" in log and (start.root / "results/breasts.csv").exists()
+        assert re.search(r"\.dcm: score 0\.\d", log) and (start.root / "results/breasts.csv").exists()
     elif "--replace" in script:
         assert re.findall(r"(\d+) dropped", log)[-2:] == ["0", "4"]
     elif "mammocad inspect" in script:

@@ -19,7 +19,9 @@ FUSED = ("breast_score", "exam_score")
 
 def test_the_example_and_a_thousand_mixed_requests_get_right_answers_in_flat_memory(phantom_study, tmp_path):
     images = sorted((phantom_study.root / "data/phantom/images").iterdir())[:6]
-    printed = command(phantom_study.root, "mammocad", "score", *images, "--json").stdout.splitlines()
+    printed = command(
+        phantom_study.root, "mammocad", "score", "--model", "dense", *images, "--json"
+    ).stdout.splitlines()
     files, scored = [image.read_bytes() for image in images], [json.loads(line) for line in printed]
     files += [b"", b"no image", files[0][:300], files[1][:-1000]]
     bodies = [{"dataframe_records": [{"image": base64.b64encode(file).decode()}]} for file in files]

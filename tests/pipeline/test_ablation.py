@@ -3,6 +3,7 @@ from safetensors.torch import save_file
 
 from mammocad.core.records import Outcome
 from mammocad.core.settings.evaluate import EvaluateSettings
+from mammocad.core.storage import file_digest
 from mammocad.core.tables import read_records
 from mammocad.experiments.card import OUTCOMES
 from mammocad.metrics.summary import point_metrics
@@ -28,10 +29,11 @@ def test_the_ablation_gives_the_papers_five_rows(study_copy, tmp_path):
         ["InceptionV3", "ImageNet", "flips"],
         ["InceptionV3", "none", "flips"],
     ]
-    scores = set()
+    weights = set()
     for number, row in enumerate(rows):
         (path,) = study_copy.root.glob(f"work/scratch/ablation-{number}/*/{OUTCOMES}")
         outcomes = read_records(path, Outcome)
         assert row[3].split()[0] == f"{point_metrics(outcomes, EvaluateSettings())['breast_auc']:.2f}"
-        scores.add(tuple(outcome.prediction.score for outcome in outcomes))
-    assert len(scores) == 5, "two rows trained the same model"
+        # Not its scores: after so few steps, both InceptionV3 rows may answer 1 for everything.
+        weights.add(file_digest(path.with_name("weights") / "network.safetensors"))
+    assert len(weights) == 5, "two rows trained the same model"

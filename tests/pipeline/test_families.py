@@ -9,7 +9,7 @@ from support.registry import cli, json_lines, mlflow_on_loopback
 from support.studies import REPOSITORY, stages_run, stored_study
 
 from mammocad.core.errors import UserError
-from mammocad.pipeline.dvc_file import dvc_yaml
+from mammocad.pipeline.execution.dvc_file import dvc_yaml
 from mammocad.pipeline.params_file import complete_params
 from mammocad.pipeline.stages import fingerprint
 from mammocad.pipeline.study import Study

@@ -11,8 +11,8 @@ from support.studies import StudyFolder, stages_run, stored_study
 
 from mammocad.cli.main import main
 from mammocad.core.errors import UserError
-from mammocad.pipeline.dvc_file import study_stages
-from mammocad.pipeline.running import writing
+from mammocad.pipeline.execution.dvc_file import study_stages
+from mammocad.pipeline.execution.running import writing
 from mammocad.pipeline.scaffold import changing_data, init_study
 from mammocad.pipeline.stages import fingerprint as fingerprints
 from mammocad.pipeline.study import Study

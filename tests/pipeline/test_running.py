@@ -12,8 +12,8 @@ from typer.testing import CliRunner
 from mammocad.cli.main import app
 from mammocad.core.errors import UserError
 from mammocad.experiments.spec import ModelSpec
+from mammocad.pipeline.execution.running import confirm_trained_code, running
 from mammocad.pipeline.params_file import complete_params
-from mammocad.pipeline.running import confirm_trained_code, running
 from mammocad.pipeline.stages import fingerprint as fingerprints
 from mammocad.pipeline.study import Study
 
@@ -48,7 +48,7 @@ def train(study, tmp_path, monkeypatch):
     fits = []
 
     def run(during=lambda: None):
-        def trainer(spec, overrides, checkpoints=None):
+        def trainer(spec, overrides, checkpoints=None, threads=1):
             fits.append(checkpoints)
             if len(fits) == 3:
                 during()

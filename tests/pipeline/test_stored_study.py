@@ -107,4 +107,6 @@ def test_a_wheel_works_outside_the_checkout(tmp_path, with_store, monkeypatch):
     study.run("dvc", "repro", MAMMOCAD_JOBS="2")
     assert (study.root / "work/bin/mammocad").resolve() == home / "bin/mammocad"
     image = min((study.root / "data/synthetic/images").iterdir())
-    assert '"error": null' in study.run(home / "bin/mammocad", "score", image, "--pixel-mm", "0.4", "--json")
+    for model in ("cascade", "starter"):
+        answer = study.run(home / "bin/mammocad", "score", image, "--model", model, "--pixel-mm", "0.4", "--json")
+        assert '"error": null' in answer and f'"model": "{model}-' in answer

@@ -41,7 +41,7 @@ def test_each_model_carries_only_its_own_code_and_lists_every_library_that_impor
 
 
 def test_a_model_runs_the_code_it_was_logged_with_and_compiles_it_once(phantom_study, trained, tmp_path):
-    before = json_lines(cli("score", trained.files[0], "--json").stdout)
+    before = json_lines(cli("score", "--model", "cascade", trained.files[0], "--json").stdout)
     later = shutil.copytree(PACKAGE, tmp_path / "later" / "mammocad", ignore=shutil.ignore_patterns("__pycache__"))
     for module, name in (
         ("models/cascade/model.py", "load"),
@@ -52,14 +52,14 @@ def test_a_model_runs_the_code_it_was_logged_with_and_compiles_it_once(phantom_s
             file.write(f"\n{name} = None\n")
     environment = os.environ | {"PYTHONPATH": str(later.parent), "NUMBA_DEBUG_CACHE": "1"}
 
-    after = mammocad("score", trained.files[0], "--json", env=environment).stdout
+    after = mammocad("score", "--model", "cascade", trained.files[0], "--json", env=environment).stdout
 
     assert json_lines(after) == before
     assert "data loaded" in after and "data saved" not in after
 
 
 def test_a_damaged_model_gets_one_line(phantom_study, trained):
-    model = locate(phantom_study.store)
+    model = locate(phantom_study.store, "cascade")
     for weights in (model.files / "weights").glob("*.safetensors"):
         weights.write_bytes(weights.read_bytes()[:100])
     with pytest.raises(UserError, match="may be damaged"):
@@ -70,7 +70,7 @@ def test_a_damaged_model_gets_one_line(phantom_study, trained):
 
 
 def test_scoring_with_a_cascade_imports_nothing_heavy_that_it_can_do_without(phantom_study, trained):
-    command = [sys.executable, "-X", "importtime", *MAMMOCAD[1:], "score", trained.files[0]]
+    command = [sys.executable, "-X", "importtime", *MAMMOCAD[1:], "score", "--model", "cascade", trained.files[0]]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "pydicom" in imported and not imported.intersection({"mlflow", "torch", "pandas", "matplotlib"})

@@ -94,7 +94,7 @@ def test_the_gate_holds_a_challenger_to_a_predictions_file(study, trained):
 
 def test_a_calibrated_challenger_flags_as_asked_and_knows_who_set_its_threshold(phantom_study, tmp_path):
     labels = dict(zip(clinic(north := tmp_path / "north", 1), LABELS, strict=True))
-    assert "trained on 2 of these 4" in str(cli("calibrate", "--data", "data/phantom").exception)
+    assert "trained on 2 of these 4" in str(cli("calibrate", "--model", "cascade", "--data", "data/phantom").exception)
 
     result = succeeds("calibrate", "--model", "cascade", "--data", north, "--specificity", 0.5)
 
@@ -111,7 +111,7 @@ def test_a_calibrated_challenger_flags_as_asked_and_knows_who_set_its_threshold(
     phantom_study.set_gate("{min_patients: 2}")
     assert "is now set for 50% specificity" in succeeds("promote").stdout
 
-    succeeds("calibrate", "--recall-rate", 0.4, "--prevalence", 0.01)
+    succeeds("calibrate", "--model", "cascade", "--recall-rate", 0.4, "--prevalence", 0.01)
     again = locate(phantom_study.store, "cascade/3")
     assert calibration_outcomes(again) == calibration_outcomes(new)
     assert frozen_calibration(again).intercept < frozen_calibration(new).intercept - 3
@@ -121,13 +121,12 @@ def test_a_bare_bundle_is_calibrated_with_todays_code_in_a_study_or_outside(phan
     """As `starter` is: without code or predictions. As an exported model is, it is also without its patients."""
     bare = LoggedModel(tmp_path / "bare")
     left_out = shutil.ignore_patterns("outcomes.parquet", "roster.json")
-    shutil.copytree(locate(phantom_study.store).files, bare.files, ignore=left_out)
+    shutil.copytree(locate(phantom_study.store, "cascade").files, bare.files, ignore=left_out)
     manifest = json.loads((bare.files / "manifest.json").read_text()) | {
         "package": "mammocad",
         "content_hash": "0" * 32,
     }
     (bare.files / "manifest.json").write_text(json.dumps(manifest))
-    monkeypatch.setattr("mammocad.scoring.predictions.start", lambda _: locate(phantom_study.store).start())
     assert "give --data" in str(cli("calibrate", "--model", bare.folder).exception)
 
     for seed, options in ((1, ()), (2, ("--hold-out", 0.4))):

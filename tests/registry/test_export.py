@@ -31,7 +31,7 @@ def traces(model):
 def test_an_export_answers_alike_and_holds_no_trace_of_its_patients(study, trained, tmp_path):
     settings = {"cascade": {"start_from": "/home/jane/models/7", "more": ["~/jane"], "backbone": "timm/net"}}
     study.register(trained.outcomes[:8], settings=settings)
-    registered = locate(study.store)
+    registered = locate(study.store, "cascade")
     (registered.files / "calibration-outcomes.parquet").write_text("of a later release")
 
     assert cli("export", "cascade", "handed/on").exit_code == 0
@@ -80,7 +80,7 @@ def test_a_model_of_format_1_is_exported_in_its_own_format(tmp_path, monkeypatch
 
 
 def test_a_bundle_without_code_is_exported_as_a_model_that_mlflow_serves(phantom_study, trained, tmp_path):
-    registered, bare = locate(phantom_study.store), LoggedModel(tmp_path / "bare")
+    registered, bare = locate(phantom_study.store, "cascade"), LoggedModel(tmp_path / "bare")
     shutil.copytree(registered.files, bare.files)
     manifest = json.loads((bare.files / "manifest.json").read_bytes())
     (bare.files / "manifest.json").write_text(json.dumps(manifest | {"package": "mammocad"}))
@@ -93,5 +93,5 @@ def test_a_bundle_without_code_is_exported_as_a_model_that_mlflow_serves(phantom
     with mlflow_on_loopback("models serve -m moved --env-manager local", tmp_path) as (session, url):
         served = session.post(f"{url}/invocations", json={"dataframe_records": rows}).json()["predictions"]
     assert (tmp_path / "moved/MODEL_CARD.md").read_text() == "Credit"
-    assert served == json_lines(cli("score", trained.files[0], "--json").stdout)
+    assert served == json_lines(cli("score", "--model", "cascade", trained.files[0], "--json").stdout)
     assert {path.name for path in LoggedModel(tmp_path / "moved").files.iterdir()} == BUNDLE

@@ -67,7 +67,7 @@ def test_the_same_model_adds_nothing_and_another_is_only_challenger(study):
 def test_real_data_displaces_phantoms_for_good(study):
     study.register(PHANTOMS)
     study.register(PHANTOMS, model="dense")
-    assert locate(study.store).manifest.model == "dense"
+    assert locate(study.store).manifest.model == "starter"
 
     assert study.register(GOOD).is_champion
     assert not study.register(nudged(PHANTOMS, 1)).is_champion
@@ -80,10 +80,13 @@ def test_real_data_displaces_phantoms_for_good(study):
 
 
 @pytest.mark.parametrize(
-    ("module", "step", "said"),
-    [(registration, "save_pyfunc", "no model is registered"), (promotion, "set_champion", "no model has a champion")],
+    ("module", "step", "model", "said"),
+    [
+        (registration, "save_pyfunc", "cascade@challenger", "not registered"),
+        (promotion, "set_champion", None, "no model has a champion"),
+    ],
 )
-def test_an_interrupted_registration_is_not_taken_as_whole(study, monkeypatch, module, step, said):
+def test_an_interrupted_registration_is_not_taken_as_whole(study, monkeypatch, module, step, model, said):
     def disk_full(*arguments):
         raise OSError("No space left on device")
 
@@ -91,7 +94,7 @@ def test_an_interrupted_registration_is_not_taken_as_whole(study, monkeypatch, m
         patch.setattr(module, step, disk_full)
         study.register(GOOD)
     with pytest.raises(UserError, match=said):
-        locate(study.store)
+        locate(study.store, model)
 
     study.register(GOOD)
     assert list(study.entry().versions) == [1]

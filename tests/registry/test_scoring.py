@@ -36,7 +36,7 @@ def rows(path):
 def test_answers_are_the_calibrated_predictions_and_a_bad_file_costs_only_itself(phantom_study, trained):
     Path("broken.dcm").write_bytes(trained.files[0].read_bytes()[:2000])
 
-    result = cli("score", "broken.dcm", trained.files[0], "absent.dcm", "--json")
+    result = cli("score", "--model", "cascade", "broken.dcm", trained.files[0], "absent.dcm", "--json")
 
     broken, good, absent = json_lines(result.stdout)
     calibration = fit_calibration(trained.outcomes[:8], EVALUATE)
@@ -59,7 +59,7 @@ def test_out_keeps_equal_names_apart_groups_views_and_can_be_repeated(phantom_st
     out = Path("scans/results")
 
     for _ in range(2):
-        result = cli("score", "scans", "--out", out, "--heat-maps")
+        result = cli("score", "--model", "cascade", "scans", "--out", out, "--heat-maps")
         assert result.exit_code == 0, result.output
         assert len(result.stdout.splitlines()) == 3
 
@@ -73,18 +73,20 @@ def test_out_keeps_equal_names_apart_groups_views_and_can_be_repeated(phantom_st
 
 def test_out_decodes_each_file_once_and_shows_the_models_own_heat_map(phantom_study, trained, monkeypatch):
     monkeypatch.delattr("mammocad.reporting.results.image_results.read_with_picture")
-    assert cli("score", trained.files[0], "--out", "out").exit_code == 0
+    assert cli("score", "--model", "cascade", trained.files[0], "--out", "out").exit_code == 0
     (script,) = Path("out/review-files").glob("*.js")
     url = json.loads(script.read_text().partition(" = ")[2].rstrip(";\n"))["heat"]
     shown = np.asarray(Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2])))) / 63
-    whole = cv2.resize(api.load_model().heat_map(trained.files[0]), shown.shape[::-1], interpolation=cv2.INTER_AREA)
+    whole = cv2.resize(
+        api.load_model("cascade").heat_map(trained.files[0]), shown.shape[::-1], interpolation=cv2.INTER_AREA
+    )
     assert max(shown.shape) == 384 and whole.max() > 0.1 and np.abs(shown - whole).max() < 0.2 * whole.max()
 
 
 def test_the_command_and_the_api_give_an_exam_the_default_fusion(phantom_study, trained):
     files = [trained.files[index] for index in (0, 4, 2, 1)]
-    printed = json_lines(cli("score", *files, "--json").stdout)
-    model = api.load_model()
+    printed = json_lines(cli("score", "--model", "cascade", *files, "--json").stdout)
+    model = api.load_model("cascade")
 
     results, exam = list(model.score_all(files)), model.score_exam([files[0], files[2].read_bytes(), files[3]])
 
@@ -126,15 +128,15 @@ def test_a_model_that_sees_exams_is_given_them_whole_wherever_it_runs(study, tra
 
 
 def test_the_installed_code_scores_a_bundle_that_names_it(phantom_study, trained, tmp_path):
-    bundle = shutil.copytree(locate(phantom_study.store).files, tmp_path / "bundle")
+    bundle = shutil.copytree(locate(phantom_study.store, "cascade").files, tmp_path / "bundle")
     manifest = json.loads((bundle / "manifest.json").read_bytes())
     (bundle / "manifest.json").write_text(json.dumps(manifest | {"package": "mammocad"}))
     (answer,) = score_images(Scorer(bundle), [api.ImageInput(trained.files[0])])
-    assert RESULT.validate_python(answer) == api.load_model().score(trained.files[0])
+    assert RESULT.validate_python(answer) == api.load_model("cascade").score(trained.files[0])
 
 
 def test_the_python_api_agrees_with_the_command(phantom_study, trained, tmp_path, monkeypatch):
-    (printed,) = json_lines(cli("score", trained.files[0], "--json").stdout)
+    (printed,) = json_lines(cli("score", "--model", "cascade", trained.files[0], "--json").stdout)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MAMMOCAD_JOBS", "2")
     model = api.load_model("cascade", study=phantom_study.root)
@@ -149,7 +151,7 @@ def test_the_python_api_agrees_with_the_command(phantom_study, trained, tmp_path
 
 
 def test_the_heat_map_lies_on_the_files_pixels_whichever_way_the_breast_faces(phantom_study, trained):
-    model, mirrored = api.load_model(), set()
+    model, mirrored = api.load_model("cascade"), set()
     for file, outcome in zip(trained.files[:8], trained.outcomes, strict=False):
         if masses := outcome.case.lesions_of("mass"):
             heat, frame = model.heat_map(file), api.read_image(file).frame
@@ -168,7 +170,10 @@ def test_what_the_header_says_reaches_the_answer_and_the_outputs_stay_out_of_git
     image.save_as("scan.dcm")
     subprocess.run(["git", "init", "-q"], check=True)
 
-    run, result = cli("score", "scan.dcm", "--out", "."), api.load_model().score("scan.dcm")
+    run, result = (
+        cli("score", "--model", "cascade", "scan.dcm", "--out", "."),
+        api.load_model("cascade").score("scan.dcm"),
+    )
 
     (row,) = rows(Path("images.csv"))
     assert "CC implant displaced; implant; synthetic 2-D" in run.stdout and "retrained" not in run.stderr
@@ -180,7 +185,7 @@ def test_what_the_header_says_reaches_the_answer_and_the_outputs_stay_out_of_git
 
 
 def test_the_servers_signature_has_the_answers_fields(phantom_study, trained):
-    (answer,) = json_lines(cli("score", trained.files[0], "--json").stdout)
+    (answer,) = json_lines(cli("score", "--model", "cascade", trained.files[0], "--json").stdout)
     columns = {column["name"]: column for column in signature().outputs.to_dict()}
     finding = columns["findings"]["items"]["properties"]
     assert list(columns) == list(answer) and finding.keys() == answer["findings"][0].keys()

@@ -26,8 +26,10 @@ def encoded(path):
 
 def test_the_server_answers_as_score_does(server, trained):
     first, second = trained.files[0], trained.files[8]
-    printed = json_lines(mammocad("score", first, "--json", cwd=server.study.root).stdout)
-    printed += json_lines(mammocad("score", second, "--json", "--pixel-mm", 0.25, cwd=server.study.root).stdout)
+    printed = json_lines(mammocad("score", "--model", "cascade", first, "--json", cwd=server.study.root).stdout)
+    printed += json_lines(
+        mammocad("score", "--model", "cascade", second, "--json", "--pixel-mm", 0.25, cwd=server.study.root).stdout
+    )
 
     rows = [{"image": encoded(first), "file": str(first)}, {"image": encoded(second), "pixel_mm": 0.25}]
     served = server.post(rows).json()["predictions"]
@@ -39,7 +41,7 @@ def test_the_server_answers_as_score_does(server, trained):
 
 def test_views_are_grouped_as_score_groups_them_or_as_the_request_says(server, trained):
     files = [trained.files[index] for index in (0, 4, 2, 1)]
-    printed = json_lines(mammocad("score", *files, "--json", cwd=server.study.root).stdout)
+    printed = json_lines(mammocad("score", "--model", "cascade", *files, "--json", cwd=server.study.root).stdout)
     assert server.post([{"image": encoded(file), "file": str(file)} for file in files]).json()["predictions"] == printed
 
     rows = [{"image": encoded(file), "exam": "MRN4821", "laterality": "right"} for file in files[:2]]

@@ -19,7 +19,9 @@ def test_the_whole_loop_works_through_a_tracking_server(tmp_path, trained, empty
         answering = []
         for step in ("promote", "rollback"):
             assert cli(step).exit_code == 0
-            answering.append(json_lines(cli("score", trained.files[0], "--json").stdout)[0]["model"])
+            answering.append(
+                json_lines(cli("score", "--model", "cascade", trained.files[0], "--json").stdout)[0]["model"]
+            )
 
     assert answering == [f"cascade-{version.content_hash[:8]}" for version in (second, first)]
     assert not (study.root / "mlflow.db").exists()

@@ -66,12 +66,12 @@ def test_a_logged_case_holds_no_clue():
 
 
 def test_evaluate_refuses_overlap_under_any_name(phantom_study):
-    result = cli("evaluate", "--data", "data/phantom", "--name", "elsewhere")
+    result = cli("evaluate", "--model", "cascade", "--data", "data/phantom", "--name", "elsewhere")
     assert "the model cascade trained on 2 of these 4 patients" in str(result.exception)
 
 
 def test_evaluate_gives_the_metrics_of_the_models_own_predictions(phantom_study, trained):
-    dataset, model = load_dataset(phantom_study.root / "data" / "phantom"), locate(phantom_study.store)
+    dataset, model = load_dataset(phantom_study.root / "data" / "phantom"), locate(phantom_study.store, "cascade")
     unseen = replace(dataset, cases=dataset.cases[8:])
 
     result = evaluate_external(ExternalData.read(unseen, None), {"": model}, EVALUATE)
@@ -90,6 +90,6 @@ def test_an_evaluation_is_printed_and_logged(study, trained):
     study.register(
         [replace(row, case=replace(row.case, dataset="ours", content=row.case.image)) for row in trained.outcomes]
     )
-    result = cli("evaluate", "--data", trained.data / "phantom", "--name", "theirs", "--json")
+    result = cli("evaluate", "--model", "cascade", "--data", trained.data / "phantom", "--name", "theirs", "--json")
     assert json.loads(result.stdout)["cascade"]["theirs"]["images"] == 16
     assert query(study.store.database, "SELECT value FROM metrics WHERE key = 'theirs/images'") == [(16,)]

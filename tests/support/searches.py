@@ -4,7 +4,7 @@ import os
 import signal
 
 from mammocad.core.settings.tune import Dimension
-from mammocad.experiments.search import SearchPlan, run_search
+from mammocad.experiments.tuning.search import SearchPlan, run_search
 
 SPACE = {"x": Dimension(low=0.0, high=1.0), "n": Dimension(low=1, high=4), "kind": Dimension(choices=("a", "b"))}
 PLAN = SearchPlan(SPACE, trials=8, steps=2, seed=0)

@@ -62,7 +62,7 @@ class ToyFamily(ModelSpec):
 
     worker_count: int = 1
 
-    def trainer(self, overrides, checkpoints=None):
+    def trainer(self, overrides, checkpoints=None, threads=1):
         return ToyTrainer(self.settings(overrides).learning_rate, self.work)
 
     def workers(self):

@@ -3,7 +3,7 @@ import pytest
 import torch
 from scipy import ndimage
 
-from mammocad.training.devices import best_device
+from mammocad.training.hardware.devices import best_device
 from mammocad.training.patches.extraction import (
     DeviceExtractor,
     HostExtractor,

@@ -16,10 +16,10 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from mammocad.core.arrays import Mask
+from mammocad.core.compute.parallel import parallel_map
 from mammocad.core.errors import UserError
 from mammocad.core.grouping import grouped
 from mammocad.core.mammogram import Frame
-from mammocad.core.parallel import parallel_map
 from mammocad.core.records import Case
 from mammocad.core.settings.prepare import PrepareSettings
 from mammocad.datasets.layouts import read_dataset

@@ -17,7 +17,7 @@ from mammocad.models.curriculum.model import CurriculumModel
 from mammocad.models.curriculum.network import CurriculumNetwork, WideResNet
 from mammocad.models.curriculum.settings import SCALES
 from mammocad.scoring.bundle import LoggedModel
-from mammocad.training.devices import best_device, has_bfloat16
+from mammocad.training.hardware.devices import best_device, has_bfloat16
 from mammocad.training.weights import placed
 
 PLAIN_TILES = (70, 12)

@@ -16,7 +16,7 @@ from mammocad.core.records import FindingKind
 from mammocad.models.curriculum.network import FEATURES, WideResNet
 from mammocad.models.curriculum.patch_stages import PatchStages, ScaleImages
 from mammocad.models.curriculum.settings import CurriculumSettings
-from mammocad.training.devices import best_device
+from mammocad.training.hardware.devices import best_device
 from mammocad.training.loop import Loop
 from mammocad.training.patches.extraction import FULL_SCALE, Arrays, HostExtractor, make_extractor
 from mammocad.training.patches.table import read_patch_table

@@ -13,10 +13,12 @@ from functools import partial
 from http.client import HTTPConnection
 from pathlib import Path
 from statistics import fmean
+from tempfile import TemporaryDirectory
 
 from mammocad.benchmark.commands import SCRIPTS
 from mammocad.benchmark.timing import Timing, Workload
 from mammocad.core.errors import UserError
+from mammocad.registry.packaging.export import export_model
 from mammocad.scoring.bundle import Answer
 
 LOOPBACK = "127.0.0.1"
@@ -28,7 +30,8 @@ def served_request(workload: Workload) -> Timing:
     """A request to MLflow's server, less its transport, beside scoring the same file."""
     model = workload.champion()
     runtime, direct, served, transport = model.start(), [], [], []
-    with _server(model.folder) as port:
+    # Exported, since the starter model is no MLflow model until then.
+    with TemporaryDirectory() as folder, _server(export_model(model, Path(folder)).folder) as port:
         for path, _ in workload.images:
             image = base64.b64encode(path.read_bytes()).decode()
             # MLflow parses a column that the model does not have, and then drops it.

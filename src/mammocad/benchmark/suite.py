@@ -13,7 +13,7 @@ from mammocad.benchmark import commands, folds, models, resampling, serving
 from mammocad.benchmark.timing import Timing, Workload
 from mammocad.core.errors import UserError
 from mammocad.core.progress import Progress, tracked
-from mammocad.training.devices import best_device, has_bfloat16
+from mammocad.training.hardware.devices import best_device, has_bfloat16
 
 ROWS: dict[str, tuple[str, Callable[[Workload], Timing]]] = {
     "cascade": ("Cascade, file to findings, one core", models.cascade),

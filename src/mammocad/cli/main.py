@@ -12,8 +12,6 @@ from pathlib import Path
 import typer
 
 from mammocad.cli import (
-    ablate_command,
-    benchmark_command,
     calibrate_command,
     export_command,
     label_commands,
@@ -23,6 +21,7 @@ from mammocad.cli import (
     stage_commands,
     study_commands,
 )
+from mammocad.cli.research import ablate_command, benchmark_command, starter_command
 from mammocad.core.errors import UserError
 
 app = typer.Typer(
@@ -53,9 +52,10 @@ for command in (
     review_command.review,
     export_command.export,
     ablate_command.ablate,
+    starter_command.build_starter,
     benchmark_command.benchmark,
 ):
-    app.command(command.__name__.rstrip("_"))(command)
+    app.command(command.__name__.rstrip("_").replace("_", "-"))(command)
 
 
 def _described(error: OSError) -> str:

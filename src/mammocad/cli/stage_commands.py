@@ -25,7 +25,7 @@ def current_study() -> "Study":
 @contextmanager
 def _running(stage: str) -> Iterator[tuple["Study", Callable[[], None]]]:
     """A stage imports its work inside this block, once its code has been hashed."""
-    from mammocad.pipeline.running import running
+    from mammocad.pipeline.execution.running import running
 
     study = current_study()
     with running(study, stage, warn) as confirm:
@@ -144,7 +144,7 @@ def _report() -> None:
 
 
 def _register() -> None:
-    from mammocad.pipeline.running import confirm_trained_code, writing
+    from mammocad.pipeline.execution.running import confirm_trained_code, writing
     from mammocad.pipeline.stages.register import run
 
     study = current_study()

@@ -16,6 +16,8 @@ from mammocad.core.records import Prediction
 
 MODEL_NAME = r"[a-z][a-z0-9_-]{0,39}"
 """A model's name becomes a folder, a DVC stage and a registered name."""
+STARTER = "starter"
+"""The name of the trained model inside the package."""
 
 
 class _AnyModel(Protocol):

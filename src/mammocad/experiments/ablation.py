@@ -10,6 +10,7 @@ from mammocad.core.mammogram import Sample
 from mammocad.core.model import Trainer
 from mammocad.core.progress import Progress
 from mammocad.core.records import Outcome
+from mammocad.core.workspace import Workspace
 from mammocad.experiments.cohort import REFIT, Partition
 from mammocad.experiments.cross_validation import cross_validate
 from mammocad.experiments.spec import ModelSpec, Overrides
@@ -62,10 +63,10 @@ class RowSpec(ModelSpec):
         code = code_fingerprint(InceptionTrainer.__module__)
         return super().sections(overrides, samples) | {"row": [self.row.name, code, local_weights_sha256(self.weights)]}
 
-    def trainer(self, overrides: Overrides, checkpoints: Path | None = None) -> Trainer[Any]:
+    def trainer(self, overrides: Overrides, checkpoints: Path | None = None, threads: int = 1) -> Trainer[Any]:
         if self.row.network == MULTI_SCALE:
-            return super().trainer(overrides, checkpoints)
-        return InceptionTrainer(self.settings(overrides), self.weights)
+            return super().trainer(overrides, checkpoints, threads)
+        return InceptionTrainer(self.settings(overrides), self.weights, Workspace(self.work, threads=threads))
 
 
 def row_outcomes(

@@ -1,7 +1,8 @@
 """What is known of a trained model, kept beside its weights and registered with it.
 
 A model's folder holds `weights/` (from `Model.save`), `card.json`, `outcomes.parquet` (out-of-fold `Outcome`s) and
-`training_cases.parquet` (the `Case`s that the weights learnt from).
+`training_cases.parquet` (the `Case`s that the weights learnt from). A fine-tuned model adds
+`parent_patients.json`, its parent's list of training patients.
 """
 
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from mammocad.core.records import DatasetInfo
 from mammocad.core.settings.prepare import PrepareSettings
 
 WEIGHTS, CARD, OUTCOMES, TRAINING_CASES = "weights", "card.json", "outcomes.parquet", "training_cases.parquet"
+PARENT_PATIENTS = "parent_patients.json"
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,11 +4,13 @@ import json
 import re
 import shutil
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from mammocad.core.mammogram import Sample
-from mammocad.core.model import CurvePoint
+from mammocad.core.model import CurvePoint, Fitted, Trainer
 from mammocad.core.progress import Progress, silent
 from mammocad.core.records import Case, Outcome
 from mammocad.core.storage import digest, read_json, write_json
@@ -16,8 +18,11 @@ from mammocad.core.tables import read_records, write_records
 from mammocad.experiments.card import OUTCOMES, WEIGHTS
 from mammocad.experiments.cohort import REFIT, Partition, samples_hash, select
 from mammocad.experiments.outcomes import predict_samples
+from mammocad.experiments.ranks import Rank
 from mammocad.experiments.spec import ModelSpec, Overrides
 from mammocad.experiments.workers import run_jobs
+
+CHECKPOINTS, LOG = "checkpoints", "log.json"
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,19 +52,22 @@ class _Fit:
     training: list[Sample]
     test: list[Sample]
     folder: Path
+    threads: int = 1
+
+    def train(self, progress: Progress) -> tuple[Trainer[Any], Fitted[Any]]:
+        trainer = self.spec.trainer(self.overrides, self.folder / CHECKPOINTS, self.threads)
+        return trainer, trainer.fit(self.training, self.spec.params.seed, progress)
 
     def __call__(self, progress: Progress) -> _FitLog:
-        log = self.folder / "log.json"
+        log = self.folder / LOG
         if not log.exists():
-            checkpoints = self.folder / "checkpoints"
-            trainer = self.spec.trainer(self.overrides, checkpoints)
-            fitted = trainer.fit(self.training, self.spec.params.seed, progress)
+            trainer, fitted = self.train(progress)
             outcomes = predict_samples(trainer, fitted.model, self.test, progress)
             write_records(self.folder / OUTCOMES, outcomes, Outcome)
             (self.folder / WEIGHTS).mkdir(exist_ok=True)
             fitted.model.save(self.folder / WEIGHTS)
             write_json(log, _FitLog(fitted.curves, fitted.notes), _FitLog)
-            shutil.rmtree(checkpoints, ignore_errors=True)
+            shutil.rmtree(self.folder / CHECKPOINTS, ignore_errors=True)
         return read_json(log, _FitLog)
 
 
@@ -85,7 +93,8 @@ def cross_validate(
     fits, jobs, refit_name = _plan(spec, samples, parts, tuned, scratch)
     for stale in set(scratch.glob("*")) - {fit.folder for fit in jobs.values()}:
         shutil.rmtree(stale)
-    results = run_jobs(list(jobs.items()), f"Training {spec.name}", spec.workers(), scratch, progress)
+    threaded = [(name, replace(fit, threads=spec.threads(len(jobs)))) for name, fit in jobs.items()]
+    results = run_jobs(threaded, f"Training {spec.name}", spec.workers(), scratch, progress)
     logs = dict(zip(jobs, results, strict=True))
     logs = {name: logs[name] for name in fits} | {REFIT: logs[refit_name]}
     return CrossValidation(
@@ -110,11 +119,21 @@ def fit_share(
     tuned: Mapping[str, Overrides],
     scratch: Path,
     progress: Progress,
-    share: slice,
+    rank: Rank,
 ) -> None:
-    """Do a slice of the fits, one at a time, and leave them in `scratch` for `cross_validate` to find."""
+    """Do one rank's part of the fits, and leave them in `scratch` for `cross_validate` to find.
+
+    Each rank takes whole fits in turn. Where there are more ranks than fits, several train each network together.
+    """
     _, jobs, _ = _plan(spec, samples, parts, tuned, scratch)
-    list(run_jobs(list(jobs.items())[share], f"Training {spec.name}", 1, scratch, progress))
+    threads = rank.cores(len(jobs))
+    own = [(name, replace(fit, threads=threads)) for name, fit in jobs.items()]
+    together = spec.family.distributed and rank.ranks > len(jobs)
+    with rank.in_groups(len(jobs)) if together else nullcontext():
+        if rank.number < len(jobs):
+            list(run_jobs(own[rank.number :: rank.ranks], f"Training {spec.name}", 1, scratch, progress))
+        elif together and not ((fit := own[rank.number % len(jobs)][1]).folder / LOG).exists():
+            fit.train(silent)
 
 
 def _plan(

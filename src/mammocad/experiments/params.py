@@ -10,7 +10,7 @@ from pydantic import ConfigDict, Field, JsonValue, ValidationError, field_valida
 from ruamel.yaml import YAML
 
 from mammocad.core.errors import UserError
-from mammocad.core.model import MODEL_NAME
+from mammocad.core.model import MODEL_NAME, STARTER
 from mammocad.core.settings.base import Section
 from mammocad.core.settings.editing import by_dotted_key, describe, overridden, read_yaml, value_at
 from mammocad.core.settings.evaluate import EvaluateSettings
@@ -81,8 +81,8 @@ class Params(Section):
         for name, variant in self.variants.items():
             if not re.fullmatch(MODEL_NAME, name):
                 raise ValueError(f"variants: {name!r} cannot name a model: use lower-case letters, digits, - and _")
-            if is_family(name) or name in SCRATCH_FOLDERS:
-                owner = "a family" if is_family(name) else "a folder of work/scratch"
+            taken = dict.fromkeys(SCRATCH_FOLDERS, "a folder of work/scratch") | {STARTER: "the package's own model"}
+            if owner := "a family" if is_family(name) else taken.get(name):
                 raise ValueError(f"variants.{name}: {owner} has this name; choose another")
             if not is_family(variant.family):
                 raise ValueError(f"variants.{name}.family: {variant.family!r} is none of {_listed_families()}")

@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from mammocad.core.code.fingerprint import code_fingerprint
+from mammocad.core.compute.parallel import parallel_map
 from mammocad.core.errors import UserError
 from mammocad.core.mammogram import Acquisition, Frame, Sample
-from mammocad.core.parallel import parallel_map
 from mammocad.core.progress import Progress, silent
 from mammocad.core.records import Case, ReadHints
 from mammocad.core.settings.prepare import PrepareSettings

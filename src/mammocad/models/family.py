@@ -6,10 +6,12 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from mammocad.core.parallel import worker_count
+from mammocad.core.compute.parallel import worker_count
+from mammocad.core.mammogram import Sample
 from mammocad.core.records import Case
 from mammocad.core.settings.base import Section
 from mammocad.core.settings.tune import SearchSettings
+from mammocad.core.workspace import Workspace as Workspace
 
 Reference = str | Callable[..., Any]
 """A top-level function or class, or its address "package.module:name", which is imported only when it is needed."""
@@ -38,14 +40,22 @@ class Cache:
 
 
 @dataclass(frozen=True, slots=True)
-class Workspace:
-    """What a trainer is given beside its settings."""
+class FineTuning:
+    """How a family whose settings have `start_from` continues a registered model of its own kind.
 
-    cache: Path
-    """The folder of the family's cache. Without a cache, this means nothing and `cache_settings` is None."""
-    cache_settings: Any = None
-    checkpoints: Path | None = None
-    """A folder for one fit's state, from which a killed fit may resume. None during a search."""
+    Attributes
+    ----------
+    architecture : tuple of str
+        The dotted keys whose values must be the parent's.
+    inherited : tuple of str
+        Those that take the parent's values unless params.yaml changes them.
+    suits_starter : callable
+        Given the settings and the study's samples, whether `start_from: auto` may mean the starter model.
+    """
+
+    architecture: tuple[str, ...]
+    inherited: tuple[str, ...]
+    suits_starter: Callable[[Any, Sequence[Sample]], bool]
 
 
 def always_trainable(training_sets: Sequence[Sequence[Case]]) -> str | None:
@@ -86,6 +96,9 @@ class Family:
         `workers()` is the number of fits to run at once.
     uses_all_cores : bool
         Whether one prediction keeps the machine busy, so that threads should take turns at it.
+    distributed : bool
+        Whether it trains through `mammocad.training.loop`, so that several ranks of torchrun can share one fit.
+    fine_tuning : FineTuning, optional
     """
 
     summary: str
@@ -100,6 +113,8 @@ class Family:
     pretrained_weights: Callable[[Any], Path | None] = no_pretrained_weights
     workers: Reference = worker_count
     uses_all_cores: bool = False
+    distributed: bool = False
+    fine_tuning: FineTuning | None = None
 
     def __post_init__(self) -> None:
         for settings in (self.settings, *([self.cache.settings] if self.cache else [])):

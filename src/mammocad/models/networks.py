@@ -15,6 +15,7 @@ network_family = partial(
     Family,
     cache=PATCH_TABLE,
     requirements=("huggingface-hub", "timm", "torch", "torchvision"),
-    workers="mammocad.training.devices:fits_at_once",
+    workers="mammocad.training.hardware.devices:fits_at_once",
     uses_all_cores=True,
+    distributed=True,
 )

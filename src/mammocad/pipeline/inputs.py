@@ -8,6 +8,7 @@ from mammocad.core.storage import read_json
 from mammocad.experiments.cohort import Partition, Split, data_hash, partitions_of, select
 from mammocad.experiments.spec import ModelSpec
 from mammocad.imaging.store import is_current, load_samples
+from mammocad.pipeline.parents import Lineage, judged_apart, lineage
 from mammocad.pipeline.stages.cache import has_current_cache
 from mammocad.pipeline.study import Study
 
@@ -20,6 +21,7 @@ class Inputs:
     samples: list[Sample]
     split: Split
     parts: list[Partition]
+    lineage: Lineage
 
     @property
     def why_untrainable(self) -> str | None:
@@ -38,4 +40,6 @@ def load_inputs(study: Study, model: str) -> Inputs:
         raise stale
     if not all(is_current(sample, study.data, study.params.prepare) for sample in samples):
         raise stale
-    return Inputs(ModelSpec(model, study.params, study.work), samples, split, partitions_of(split.folds))
+    origin = lineage(study, model, samples, split.datasets)
+    spec = ModelSpec(model, study.params, study.work, scratch=study.scratch / model / "shared", parent=origin.parent)
+    return Inputs(spec, samples, split, judged_apart(partitions_of(split.folds), origin.parent), origin)

@@ -14,12 +14,12 @@ from mammocad.core.errors import UserError
 from mammocad.core.storage import atomic
 from mammocad.experiments.params import Params, load_params
 from mammocad.pipeline.declarations import check_declarations
-from mammocad.pipeline.dvc_file import TEMPLATE, Stage, dvc_yaml, stages_in
-from mammocad.pipeline.dvc_lock import dvc_alone
+from mammocad.pipeline.execution.dvc_file import TEMPLATE, Stage, dvc_yaml, stages_in
+from mammocad.pipeline.execution.dvc_lock import dvc_alone
+from mammocad.pipeline.execution.tools import dvc, git
+from mammocad.pipeline.execution.user_files import in_the_way, listing, protect_data_files
 from mammocad.pipeline.params_file import complete_params
 from mammocad.pipeline.study import Study
-from mammocad.pipeline.tools import dvc, git
-from mammocad.pipeline.user_files import in_the_way, listing, protect_data_files
 
 REPLACED = ("dvc.yaml", "MLproject")
 SIGNATURE = b"# Written by `mammocad init`"

@@ -1,28 +1,32 @@
 """From a model's name or URI to its folder. A study's own store is read without importing MLflow."""
 
 import re
+import sys
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlparse
 
 from mammocad.core.errors import UserError
-from mammocad.core.model import MODEL_NAME
+from mammocad.core.model import MODEL_NAME, STARTER
 from mammocad.models.table import BUILT_IN
 from mammocad.registry.downloads import fetch, holds_model, local_folder
 from mammocad.registry.journal.file import Journal
 from mammocad.registry.names import model_names
-from mammocad.registry.store import CHALLENGER, CHAMPION, Store, registered_name
+from mammocad.registry.store import CHALLENGER, CHAMPION, Store, open_store, registered_name
 from mammocad.registry.tables import find_version, journal_hashes
 from mammocad.scoring.bundle import LoggedModel
+from mammocad.scoring.starter import STARTER_NOTICE, starter_model
 
 SHORT_NAME = re.compile(r"([^@/]+)(@[\w-]+|/\w+)?")
 REGISTRY_URI = re.compile(r"models:/([^@/]+)(?:@([\w-]+)|/(\d{1,9}|latest))")
 
 
 def locate(store: Store, model: str | None = None) -> LoggedModel:
-    """`model` is NAME (its champion), NAME@challenger, NAME/3, an MLflow model URI or a folder."""
+    """`model` is NAME (its champion), NAME@challenger, NAME/3, starter, an MLflow model URI or a folder."""
     if model is None:
         return _default(store)
+    if model == STARTER:
+        return starter_model()
     if (short := SHORT_NAME.fullmatch(model)) and (name := _known_name(store, short[1])):
         model = f"models:/{registered_name(name)}{short[2] or f'@{CHAMPION}'}"
     if REGISTRY_URI.fullmatch(model):
@@ -31,9 +35,15 @@ def locate(store: Store, model: str | None = None) -> LoggedModel:
         return found
     if not Path(model).is_dir() and not urlparse(model).scheme:
         names = ", ".join(model_names(store) or BUILT_IN)
-        raise UserError(f"{model}: no such model; give {names}, a model URI or a model's folder")
+        raise UserError(f"{model}: no such model; give {names}, {STARTER}, a model URI or a model's folder")
     # What lies at any other address can change, so an earlier download of it is not trusted.
     return fetch(store, model, refresh=not model.startswith("runs:/"))
+
+
+def locate_in(study: Path, model: str) -> LoggedModel:
+    """As a study's settings name it, so that a folder is found from the study's own."""
+    is_folder = model != STARTER and model not in BUILT_IN and (study / Path(model).expanduser()).is_dir()
+    return locate(open_store(study), str(study / Path(model).expanduser()) if is_folder else model)
 
 
 def _known_name(store: Store, given: str) -> str | None:
@@ -43,22 +53,20 @@ def _known_name(store: Store, given: str) -> str | None:
 
 
 def _default(store: Store) -> LoggedModel:
-    """The champion of the most preferred family, but never a phantom model while there is a real one."""
-    synthetic = []
+    """The champion of the most preferred family or, where no real model is registered, the starter model."""
     for name in dict.fromkeys([*reversed(BUILT_IN), *model_names(store)]):
-        if champion := _registered(store, f"models:/{registered_name(name)}@{CHAMPION}"):
-            if not champion.manifest.synthetic:
-                return champion
-            synthetic.append(champion)
-    if synthetic:
-        return synthetic[0]
+        champion = _registered(store, f"models:/{registered_name(name)}@{CHAMPION}")
+        if champion and not champion.manifest.synthetic:
+            return champion
     for name in model_names(store):
-        if _registered(store, f"models:/{registered_name(name)}@{CHALLENGER}"):
+        challenger = _registered(store, f"models:/{registered_name(name)}@{CHALLENGER}")
+        if challenger and not challenger.manifest.synthetic:
             raise UserError(
                 f"{store.home}: no model has a champion yet, and `mammocad gate` says why; "
                 f"--model {name}@{CHALLENGER} uses a version that has not been promoted"
             )
-    raise UserError(f"{store.home}: no model is registered here; run `dvc repro` in a study, or give --model")
+    print(STARTER_NOTICE, file=sys.stderr, flush=True)
+    return starter_model()
 
 
 def _registered(store: Store, uri: str) -> LoggedModel | None:

@@ -12,9 +12,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from mammocad.core.compute.parallel import parallel_map
 from mammocad.core.errors import UserError
 from mammocad.core.mammogram import Mammogram
-from mammocad.core.parallel import parallel_map
 from mammocad.core.progress import Progress, silent
 from mammocad.core.records import Case, Lesion
 from mammocad.core.settings.prepare import PrepareSettings

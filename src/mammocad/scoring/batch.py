@@ -7,8 +7,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from mammocad.core.cluster import scheduler_address
-from mammocad.core.parallel import parallel_map, worker_count
+from mammocad.core.compute.cluster import scheduler_address
+from mammocad.core.compute.parallel import parallel_map, worker_count
 from mammocad.core.progress import Progress
 from mammocad.scoring.answer import completed
 from mammocad.scoring.bundle import OLD_MASK_WARNING, Answer, LoggedModel, Request, Runtime

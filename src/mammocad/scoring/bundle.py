@@ -26,6 +26,8 @@ FORMAT_VERSION = 2
 SCORER_MODULES = {1: "registry.runtime", 2: "scoring.scorer"}
 """By format, the module of a model's own code that has its `Scorer`."""
 BUNDLE = "bundle"
+INSTALLED_PACKAGE = "mammocad"
+"""The `package` of a bare bundle, which has no code of its own."""
 MANIFEST, CALIBRATION, TRAINING_PATIENTS = "manifest.json", "calibration.json", "roster.json"
 SYNTHETIC_WARNING = "Trained on synthetic phantoms only: its scores say nothing about real mammograms."
 MASK_VERSION = 2
@@ -86,11 +88,11 @@ class LoggedModel:
     """A registered version's files on this machine."""
 
     folder: Path
-    """Holds the MLmodel file."""
+    """Holds the MLmodel file, or is a bare bundle."""
 
     @property
     def files(self) -> Path:
-        return self.folder / "artifacts" / BUNDLE
+        return self.folder if (self.folder / MANIFEST).is_file() else self.folder / "artifacts" / BUNDLE
 
     @cached_property
     def manifest(self) -> Manifest:
@@ -109,10 +111,12 @@ class LoggedModel:
     def start(self) -> Runtime:
         """Load the weights with the code that the model was logged with. `scoring.batch.start` suits every format."""
         module = SCORER_MODULES[self.manifest.format_version]
-        if not self.code.joinpath(*module.split(".")).with_suffix(".py").is_file():
+        is_bare = self.manifest.package == INSTALLED_PACKAGE
+        if not is_bare and not self.code.joinpath(*module.split(".")).with_suffix(".py").is_file():
             raise UserError(f"{self.folder}: the model's code is lost")
         try:
-            return importlib.import_module(f"{self._import_own_code()}.{module}").Scorer(self.files)
+            package = INSTALLED_PACKAGE if is_bare else self._import_own_code()
+            return importlib.import_module(f"{package}.{module}").Scorer(self.files)
         except ImportError as error:
             raise UserError(f"{self.folder}: {error}; install the model's requirements.txt") from error
         except Exception as error:

@@ -13,6 +13,7 @@ from mammocad.core.records import Case, PatientKey
 from mammocad.core.storage import digest
 from mammocad.datasets.patients.clues import COUNTED, EDITIONS, FILE, LONG, PERSON, SHORT, STUDY, clue, kind_of
 from mammocad.datasets.patients.identity import COUNTING
+from mammocad.datasets.patients.sketch_hashes import recognised_by_hash, sketch_hashes
 from mammocad.datasets.patients.sketches import recognised
 
 LISTED = "listed"
@@ -36,6 +37,12 @@ class TrainingPatients:
     tag_range: int = 1
     editions: tuple[str, ...] = ()
     """Of DDSM."""
+    sketch_hashes: tuple[str, ...] = ()
+    """In a published model, these stand for the sketches."""
+    public_clues: tuple[str, ...] = ()
+    """In a published model, the clues of DDSM's numbers, whole: they are public, and one is then enough."""
+    inherited: tuple["TrainingPatients", ...] = ()
+    """Those of the models that this one continues."""
     secret: Annotated[str, Field(exclude=True)] = ""
     """Makes the pseudonyms, and is never written. In lists without tags the salt made them."""
 
@@ -58,6 +65,19 @@ class TrainingPatients:
             patient_of_file=dict(sorted(files.items())),
             tags=tuple(sorted(set(map(trained_on._tag, clues)))),
         )
+
+    @classmethod
+    def published(cls, cases: Sequence[Case]) -> "TrainingPatients":
+        """As `of`, for a model of public data that anyone may get. It holds nothing that is like a picture."""
+        private = cls.of(cases)
+        hashes = tuple(sorted(sketch_hashes(private.sketches)))
+        numbers = tuple(sorted({clue for case in cases for clue in case.clues if kind_of(clue) in EDITIONS}))
+        return replace(private, sketches=(), sketch_hashes=hashes, public_clues=numbers)
+
+    def inheriting(self, parent: "TrainingPatients") -> "TrainingPatients":
+        """With a parent's training patients, who count as this model's own."""
+        editions = tuple(sorted({*self.editions, *parent.editions}))
+        return replace(self, inherited=(*self.inherited, parent), editions=editions)
 
     def pseudonymised(self, case: Case) -> Case:
         """The same truth and grouping, without the patient's id, the exam's date, the file's name or its header."""
@@ -85,14 +105,17 @@ class TrainingPatients:
         A patient is known by any of her pictures, or by her ids together with enough others. Give the study's own
         cases as well, and she is known through them by all that `datasets.patients.identity` goes by.
         """
-        files = {clue(FILE, content) for content in self.patient_of_file}
-        known = [case for case in cases if case.content in self.patient_of_file or files.intersection(case.clues)]
+        certain = {clue(FILE, content) for content in self.patient_of_file}.union(self.public_clues)
+        known = [case for case in cases if case.content in self.patient_of_file or certain.intersection(case.clues)]
         sketched = [case for case in cases if case.sketch]
-        known += [sketched[index] for index in recognised([case.sketch for case in sketched], self.sketches)]
+        sketches = [case.sketch for case in sketched]
+        alike = recognised(sketches, self.sketches) | recognised_by_hash(sketches, self.sketch_hashes)
+        known += [sketched[index] for index in alike]
         # Where a set's training files are at hand its ids need no guessing, and tags would only add chance hits.
         at_hand = self.patient_of_file.keys() <= {case.content for case in cases}
         tagged = [] if at_hand else self._by_tags(cases, {case.patient_key for case in known})
-        return {case.patient_key for case in (*known, *self._by_pseudonym(cases), *tagged)}
+        own = {case.patient_key for case in (*known, *self._by_pseudonym(cases), *tagged)}
+        return own.union(*(parent.seen(cases) for parent in self.inherited))
 
     def _pseudonym(self, *ids: str) -> str:
         return digest(self.secret or self.salt, *ids)

@@ -1,6 +1,8 @@
 """timm's networks, with ImageNet weights from the hub or from a folder."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import timm
@@ -8,11 +10,16 @@ import torch
 from huggingface_hub import hf_hub_download
 from safetensors import SafetensorError
 from safetensors.torch import load_file
+from timm.data.constants import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from torch import nn
 
 from mammocad.core.errors import UserError
 from mammocad.core.storage import file_digest
 from mammocad.training.pretrained import WEIGHTS_NAME, local_weights
+
+IMAGENET = IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
+TISSUE_LEVEL, CONTRAST = 0.35, 5.0
+"""An input image's typical level, and the gain that gives it the contrast of a standardised photograph."""
 
 
 def create_backbone(name: str, weights: str, **options: Any) -> nn.Module:
@@ -27,6 +34,26 @@ def create_backbone(name: str, weights: str, **options: Any) -> nn.Module:
         return timm.create_model(name, **options)
     state = _checked_state(name, _weights_file(name, weights))
     return timm.create_model(name, pretrained=True, pretrained_cfg_overlay={"state_dict": state}, **options)
+
+
+def create_features(name: str, weights: str, strides: Sequence[int]) -> tuple[nn.Module, list[int]]:
+    """A backbone for grey images that returns its feature maps at these strides, and the channels of each."""
+    with torch.device("meta"):
+        stages = create_backbone(name, "none", features_only=True).feature_info.reduction()  # type: ignore[union-attr,operator]
+    if not set(strides) <= set(stages):
+        raise UserError(f"params.yaml: the backbone {name} has no features at strides {list(strides)}")
+    wanted = [stages.index(stride) for stride in strides]
+    backbone = create_backbone(name, weights, features_only=True, out_indices=wanted, in_chans=1)
+    return backbone, backbone.feature_info.channels()  # type: ignore[union-attr,operator]
+
+
+def input_line(name: str) -> tuple[float, float]:
+    """The gain and offset that take an input image to the scale on which this backbone was pretrained."""
+    config = timm.get_pretrained_cfg(name)
+    mean, spread = (fmean(values) for values in ((config.mean, config.std) if config else IMAGENET))
+    usual_mean, usual_spread = map(fmean, IMAGENET)
+    gain = CONTRAST * usual_spread / spread
+    return gain, (usual_mean - mean) / spread - TISSUE_LEVEL * gain
 
 
 def weights_origin(name: str, weights: str) -> str:

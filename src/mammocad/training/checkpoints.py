@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import torch
+from safetensors import safe_open
 from safetensors.torch import load_file
 from torch import nn
 
@@ -19,6 +20,7 @@ class Checkpoints:
     """A file for each run of steps. The folder must be this fit's alone; with none, nothing is kept."""
 
     folder: Path | None = None
+    read_only: bool = False
     saved_at: float = field(default_factory=time.monotonic)
 
     def due(self) -> bool:
@@ -28,11 +30,17 @@ class Checkpoints:
         self, name: str, network: nn.Module, optimiser: torch.optim.Optimizer, step: int, losses: torch.Tensor
     ) -> None:
         self.saved_at = time.monotonic()
-        if self.folder:
+        if self.folder and not self.read_only:
             tensors = {f"network/{key}": value for key, value in network.state_dict().items()}
             for index, state in optimiser.state_dict()["state"].items():
                 tensors |= {f"{index}/{key}": value for key, value in state.items()}
             save_tensors(tensors | {"loop/step": torch.tensor(step), "loop/losses": losses}, self.folder / name)
+
+    def steps_done(self, name: str) -> int:
+        if not self.folder or not (self.folder / name).exists():
+            return 0
+        with safe_open(self.folder / name, "pt") as file:
+            return int(file.get_tensor("loop/step"))
 
     def restore(
         self, name: str, network: nn.Module, optimiser: torch.optim.Optimizer

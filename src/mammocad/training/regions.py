@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 from scipy.special import expit
 
-from mammocad.core.arrays import Floats
-from mammocad.core.mammogram import Frame
+from mammocad.core.arrays import Floats, Mask
+from mammocad.core.mammogram import Frame, Mammogram
 from mammocad.core.records import Finding, FindingKind
 from mammocad.imaging.geometry import trace
 
@@ -16,6 +16,11 @@ MOST_PEAKS = 60
 
 def best_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     return tuple(sorted(findings, key=lambda finding: -finding.score))
+
+
+def within_skin(grid: Mammogram) -> Mask:
+    """The cells of a coarse image that lie wholly in the breast. Its own mask has those that the skin line crosses."""
+    return cv2.erode(grid.mask.view(np.uint8), np.ones((3, 3), np.uint8)).view(np.bool_)
 
 
 def findings_from(

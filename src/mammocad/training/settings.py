@@ -5,7 +5,7 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from mammocad.core.settings.base import Section
-from mammocad.core.settings.fields import advanced
+from mammocad.core.settings.fields import advanced, from_preset
 from mammocad.core.settings.presets import OptionalSection
 
 Positive = Annotated[float, Field(gt=0)]
@@ -79,3 +79,18 @@ class ClusterSettings(OptionalSection):
     """The least spread along each axis, which is multiplied by the root of the spots' number."""
     max_spread_mm: Length = 1.0
     """The greatest."""
+
+
+class ValidationSettings(OptionalSection):
+    """The patients that a fit sets aside to watch its own training."""
+
+    share: float = Field(0.1, ge=0, le=0.5)
+    """The share of a fit's patients. 0 trains on all, with no curves and no early stop."""
+    patients: int = Field(150, ge=1)
+    """The most patients of each label."""
+    checks: int = from_preset(ge=1, le=100)
+    """Validations in each phase."""
+    patience: int = Field(2, ge=0)
+    """A phase stops after this many in a row are clearly below its best. 0 never stops it."""
+    averaging: float = Field(0.08, ge=0, le=0.3)
+    """The share of a phase's steps over which its weights are averaged."""

@@ -12,11 +12,11 @@ from mammocad.core.errors import UserError
 from mammocad.core.mammogram import Frame
 from mammocad.core.records import Lesion
 from mammocad.models.curriculum.network import WideResNet
-from mammocad.models.dense.model import logit_maps
-from mammocad.models.dense.network import DenseNetwork
+from mammocad.models.dense.fitting.targets import NO, UNKNOWN, YES, targets_for
+from mammocad.models.dense.maps import logit_maps
+from mammocad.models.dense.network import check_backbone, make_network
 from mammocad.models.dense.settings import DenseSettings
-from mammocad.models.dense.targets import NO, UNKNOWN, YES, targets_for
-from mammocad.training.backbones import weights_origin
+from mammocad.training.backbones import input_line, weights_origin
 from mammocad.training.patches.extraction import InputImage, patch_affines
 from mammocad.training.regions import findings_from
 from mammocad.training.weights import for_scoring
@@ -25,7 +25,7 @@ SETTINGS = DenseSettings(preset="two-core").resolved([])
 
 
 def detector(backbone=SETTINGS.backbone, weights="none"):
-    return DenseNetwork(SETTINGS.model_copy(update={"backbone": backbone}), "mass", str(weights))
+    return make_network(SETTINGS.model_copy(update={"backbone": backbone}), "mass", str(weights))
 
 
 def test_weights_come_from_a_folder_or_the_error_says_how_to_get_them(tmp_path):
@@ -58,6 +58,33 @@ def test_weights_that_do_not_fill_the_backbone_are_refused(tmp_path, backbone):
     assert hashlib.sha256(file.read_bytes()).hexdigest() in weights_origin(backbone, str(tmp_path))
 
 
+@pytest.mark.parametrize("backbone", ["convnext_atto", "mobilenetv3_small_050", "regnetx_002"])
+def test_other_backbones_give_maps_on_the_same_grid(backbone):
+    check_backbone(SETTINGS.model_copy(update={"backbone": backbone}))
+    assert detector(backbone)(torch.rand(2, 1, 96, 64)).shape == (2, 2, 12, 8)
+
+
+@pytest.mark.parametrize(
+    ("backbone", "cause"),
+    [
+        ("vit_tiny_patch16_224", "no features at strides"),
+        ("swin_tiny_patch4_window7_224", "does not take grey images of any size"),
+        ("inception_v3", "trims the edges"),
+    ],
+)
+def test_a_backbone_that_cannot_be_used_is_refused_with_the_cause(backbone, cause):
+    with pytest.raises(UserError, match=f"{backbone}.*{cause}"):
+        check_backbone(SETTINGS.model_copy(update={"backbone": backbone}))
+
+
+def test_each_backbone_gets_the_same_photograph_in_its_own_units():
+    photographs = []
+    for name in ("resnet18.a1_in1k", "tf_efficientnetv2_s.in21k_ft_in1k"):
+        config, (gain, offset) = timm.get_pretrained_cfg(name), input_line(name)
+        photographs.append((np.array([0.35, 0.55]) * gain + offset) * np.mean(config.std) + np.mean(config.mean))
+    np.testing.assert_allclose(photographs, [[0.449, 0.449 + 0.226]] * 2)
+
+
 def test_an_unknown_backbone_is_named():
     with pytest.raises(UserError, match="no model named 'resnet19'"):
         detector("resnet19")
@@ -72,7 +99,7 @@ def test_an_unknown_backbone_is_named():
     ],
 )
 def test_the_scoring_form_equals_the_network_in_float32(make, monkeypatch):
-    monkeypatch.setattr("mammocad.training.devices.has_bfloat16", lambda device: False)
+    monkeypatch.setattr("mammocad.training.hardware.devices.has_bfloat16", lambda device: False)
     torch.manual_seed(0)
     network, pictures = make(), torch.rand(4, 1, 96, 96)
     network(pictures)

@@ -9,9 +9,9 @@ from mammocad.core.records import Lesion
 from mammocad.models.curriculum.network import STRIDE
 from mammocad.models.curriculum.patch_stages import MALIGNANT, NORMAL, SYNTHETIC, PatchStages, ScaleImages
 from mammocad.models.curriculum.settings import CurriculumSettings
-from mammocad.models.dense.mining import false_peaks
+from mammocad.models.dense.fitting.mining import false_peaks
+from mammocad.models.dense.fitting.targets import NO, UNKNOWN, targets_for
 from mammocad.models.dense.settings import TargetSettings
-from mammocad.models.dense.targets import NO, UNKNOWN, targets_for
 from mammocad.training.patches.extraction import HostExtractor, patch_affines
 from mammocad.training.patches.table import build_patch_table, read_patch_table
 from mammocad.training.settings import PatchSettings

@@ -69,19 +69,20 @@ def test_a_trials_values_reach_the_training_and_the_card(tmp_path):
     (tmp_path / "patches").mkdir()
     samples = cohort(tmp_path / "patches", 2)
     patients = frozenset(sample.case.patient_key for sample in samples)
-    tiny = {"steps": 2, "batch": 2, "patch": 40, "mining": {"rounds": 0}}
-    dense = family("dense", tmp_path, dense={"mass": tiny, "calcification": tiny})
-    tuned = {REFIT: {"mass.steps": 3}}
+    tiny = {"epochs": 0, "least_steps": 2, "batch": 2, "patch": 40, "mining": {"rounds": 0}}
+    dense = family("dense", tmp_path, dense={"mass": tiny, "calcification": tiny, "classifier": {"use": False}})
+    tuned = {REFIT: {"mass.least_steps": 3}}
     result = cross_validate(
         dense, samples, [Partition(REFIT, patients, frozenset(), frozenset())], tuned, tmp_path / "fits"
     )
     assert {point.name: point.step for point in result.curves[REFIT]} == {"mass_loss": 3, "calcification_loss": 2}
     logged = result.settings["dense"]
-    assert (logged["preset"], logged["mass"]["steps"], logged["mass"]["max_zoom"]) == ("quick", 3, 1.45)
+    assert (logged["preset"], logged["mass"]["least_steps"], logged["mass"]["max_zoom"]) == ("quick", 3, 1.45)
 
 
 @pytest.mark.parametrize(
-    ("page", "sections"), [("networks", ["curriculum", "dense", "patches"]), ("cascade", ["candidates", "cascade"])]
+    ("page", "sections"),
+    [("network-settings", ["curriculum", "dense", "patches"]), ("cascade", ["candidates", "cascade"])],
 )
 def test_the_manual_lists_every_setting(page, sections):
     listed = set(re.findall(r"^\| `([\w.]+)` \|", (DOCS / f"{page}.md").read_text(encoding="utf-8"), re.MULTILINE))

@@ -44,9 +44,11 @@ class PresetSettings(OptionalSection):
     presets: ClassVar[Mapping[str, Preset]]
     preset: str
 
+    def auto_preset(self, samples: Sequence[Sample]) -> str:
+        return "quick" if all(sample.case.dataset == PHANTOM_DATASET for sample in samples) else "two-core"
+
     def resolved(self, samples: Sequence[Sample]) -> Self:
-        """These settings with every value filled in. The preset auto is quick if all samples are phantoms."""
-        phantoms = all(sample.case.dataset == PHANTOM_DATASET for sample in samples)
-        name = self.preset if self.preset != "auto" else "quick" if phantoms else "two-core"
+        """These settings with every value filled in, for training on these samples."""
+        name = self.auto_preset(samples) if self.preset == "auto" else self.preset
         chosen = {**self.model_dump(exclude_defaults=True), "preset": name}
         return self.model_validate(merged(self.presets[name], chosen))

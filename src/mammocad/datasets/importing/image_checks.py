@@ -9,11 +9,11 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from mammocad.core.cluster import scheduler_address
 from mammocad.core.code.fingerprint import code_fingerprint
+from mammocad.core.compute.cluster import scheduler_address
+from mammocad.core.compute.parallel import parallel_map
 from mammocad.core.errors import UserError
 from mammocad.core.mammogram import Mammogram
-from mammocad.core.parallel import parallel_map
 from mammocad.core.progress import Progress
 from mammocad.core.records import Case, Lesion, Side
 from mammocad.core.storage import atomic, digest

@@ -15,9 +15,9 @@ import numpy as np
 from scipy.special import bdtr, bdtrc
 
 from mammocad.core.arrays import Floats
+from mammocad.core.compute.parallel import parallel_map
 from mammocad.core.errors import UserError
 from mammocad.core.grouping import grouped
-from mammocad.core.parallel import parallel_map
 from mammocad.core.progress import Progress
 from mammocad.core.records import Box, Case
 from mammocad.datasets.dataset import Collector

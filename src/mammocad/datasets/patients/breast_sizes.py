@@ -9,9 +9,9 @@ from statistics import fmean
 
 from scipy.stats import kendalltau
 
+from mammocad.core.compute.parallel import parallel_map
 from mammocad.core.errors import UserError
 from mammocad.core.grouping import grouped
-from mammocad.core.parallel import parallel_map
 from mammocad.core.progress import Progress
 from mammocad.core.records import Case
 from mammocad.datasets.dataset import Dataset

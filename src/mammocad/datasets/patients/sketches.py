@@ -36,24 +36,28 @@ def recognised(sketches: Sequence[str], known: Sequence[str]) -> set[int]:
     """The positions of those `sketches` that show one of the `known` pictures."""
     found: set[int] = set()
     for top in range(0, len(sketches), BLOCK):
-        block = _cells(sketches[top : top + BLOCK])
+        block = cells_of(sketches[top : top + BLOCK])
         for left in range(0, len(known), BLOCK):
-            for correlation, cells in _compared(block, _cells(known[left : left + BLOCK])):
+            for correlation, cells in _compared(block, cells_of(known[left : left + BLOCK])):
                 same = (correlation >= ALIKE) & (correlation * np.sqrt(cells) >= BEYOND_CHANCE)
                 found.update((top + np.flatnonzero(same.any(axis=1))).tolist())
     return found
 
 
-def _cells(sketches: Sequence[str]) -> list[NDArray[np.float32]]:
+def cells_of(sketches: Sequence[str]) -> list[NDArray[np.float32]]:
     """For each grid, an array of (sketches, cells)."""
     rows = [np.frombuffer(zlib.decompress(base64.b64decode(text)), np.int8) for text in sketches]
     return np.split(np.array(rows, np.float32), [FRAME_GRID[0] * FRAME_GRID[1]], axis=1)
 
 
+def mirrored(on_frame: Plane) -> Plane:
+    """The (sketches, cells) of the first grid, as a mirrored file would give them."""
+    return on_frame.reshape(-1, *FRAME_GRID)[..., ::-1].reshape(on_frame.shape)
+
+
 def _compared(new: Sequence[Plane], known: Sequence[Plane]) -> Iterator[tuple[Plane, Plane]]:
     """For each grid, the correlations over the cells that both have, and their number; each (new, known)."""
-    mirrored = new[0].reshape(-1, *FRAME_GRID)[..., ::-1].reshape(new[0].shape)
-    for ours, theirs in (new[0], known[0]), (mirrored, known[0]), (new[1], known[1]):
+    for ours, theirs in (new[0], known[0]), (mirrored(new[0]), known[0]), (new[1], known[1]):
         cells = np.abs(ours) @ np.abs(theirs).T
         yield ours @ theirs.T / np.maximum(cells, 1), cells
 

@@ -10,8 +10,8 @@ import pydicom
 from pydicom.sr.coding import Code
 from pydicom.uid import DigitalMammographyXRayImageStorageForPresentation, ExplicitVRLittleEndian, generate_uid
 
+from mammocad.core.compute.parallel import parallel_map
 from mammocad.core.errors import UserError
-from mammocad.core.parallel import parallel_map
 from mammocad.core.progress import Progress, silent
 from mammocad.core.records import FINDING_KINDS, PHANTOM_DATASET, Case, DatasetInfo, FindingKind, Side
 from mammocad.core.storage import file_digest

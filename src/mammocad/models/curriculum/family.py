@@ -7,7 +7,7 @@ from mammocad.models.networks import network_family
 FAMILY = network_family(
     summary="Scores whole images with two Wide ResNets that first learn lesions from patches.",
     settings=CurriculumSettings,
-    trainer="mammocad.models.curriculum.training:trainer",
+    trainer="mammocad.models.curriculum.training:CurriculumTrainer",
     loader="mammocad.models.curriculum.model:load",
     search=SearchSettings(space=DEFAULT_SPACE),
 )

@@ -18,7 +18,7 @@ from mammocad.models.curriculum.settings import CurriculumSettings
 from mammocad.models.curriculum.tiling import pooled_area, tile
 from mammocad.training.loop import Loop, Optimisation, Phase
 from mammocad.training.patches.extraction import Arrays, Extractor, Tensors
-from mammocad.training.validation import BestWeights
+from mammocad.training.validation import BestWeights, breast_auc
 
 GPU_TILE_MULTIPLE = 16
 """On a GPU, tiles of no weight pad a batch, so that few shapes need a captured graph."""
@@ -82,15 +82,16 @@ class ImageStage:
     def run(self, validation: Sequence[Sample]) -> None:
         """Train, and leave the network with the weights that did best on `validation`."""
 
-        def score_all(samples: Sequence[Sample]) -> list[float]:
+        def measure() -> dict[str, float]:
             model = self._model()
-            return [model.score(model.all_passes(sample.load())) for sample in samples]
+            scores = [model.score(model.all_passes(sample.load())) for sample in validation]
+            return {"validation_auc": breast_auc(validation, scores)}
 
-        best = BestWeights(self.network, validation, score_all, self.loop)
+        best = BestWeights(self.network, measure, self.loop)
         settings, stage = self.settings, self.settings.image_stage
         if stage.probe_images:
             self.start_classifier()
-            best.check()
+            best.check(0)
         for number, (steps, rate) in enumerate(image_phases(settings), 1):
             optimisation = Optimisation(settings.optimiser, steps, rate, settings.warm_up)
             # One image's tiles are no fair sample of tiles, so the patch stages' statistics stay.

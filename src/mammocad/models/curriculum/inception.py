@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 
 import cv2
@@ -16,13 +15,15 @@ from mammocad.core.mammogram import Mammogram, Sample
 from mammocad.core.model import Fitted
 from mammocad.core.progress import Progress, silent
 from mammocad.core.records import Prediction
-from mammocad.models.curriculum.schedule import multiply_adds
+from mammocad.core.workspace import Workspace
+from mammocad.models.curriculum.schedule import multiply_adds, scaled_to
 from mammocad.models.curriculum.settings import CurriculumSettings
 from mammocad.training.backbones import create_backbone
-from mammocad.training.devices import best_device, mixed_precision
+from mammocad.training.hardware.devices import best_device, mixed_precision
+from mammocad.training.input_cache import InputCache
 from mammocad.training.loop import Loop, Optimisation, Phase
-from mammocad.training.patches.extraction import Arrays, Tensors, as_input
-from mammocad.training.validation import BestWeights, hold_out
+from mammocad.training.patches.extraction import Arrays, InputImage, Tensors, as_input
+from mammocad.training.validation import BestWeights, breast_auc, hold_out
 from mammocad.training.weights import WEIGHTS_FILE, placed, save_tensors
 
 BACKBONE = "inception_v3.tv_in1k"
@@ -30,7 +31,6 @@ SIDE = 299
 LEARNING_RATE = 2e-4
 INCEPTION_MULTIPLY_ADDS = 5.7e9
 CHECKS = 4
-IMAGES_HELD = 4096
 
 
 def squeezed(mammogram: Mammogram) -> NDArray[np.uint16]:
@@ -66,18 +66,19 @@ class InceptionTrainer:
 
     settings: CurriculumSettings
     weights: str
+    workspace: Workspace
 
     def fit(self, samples: Sequence[Sample], seed: int, progress: Progress = silent) -> Fitted[InceptionModel]:
-        settings = self.settings.resolved(samples)
+        settings = scaled_to(self.settings.resolved(samples), len(samples))
         batch_size = settings.patch_stages.batch
         training, validation = hold_out(samples, settings.image_stage.validation_share, seed)
-        loop = Loop.begin(seed, None, progress)
+        loop = Loop.begin(seed, self.workspace, progress)
         model = InceptionModel(placed(create_backbone(BACKBONE, self.weights, in_chans=1, num_classes=1), loop.device))
-        resized = lru_cache(IMAGES_HELD)(lambda image: squeezed(training[image].load()))
+        resized = InputCache(training, lambda image: InputImage(squeezed(image), 0), BACKBONE, self.workspace.scratch)
 
         def draw(generator: np.random.Generator) -> Arrays:
             images = generator.integers(len(training), size=batch_size).tolist()
-            inputs = [resized(image)[:, :: generator.choice([1, -1])] for image in images]
+            inputs = [resized(image).pixels[:, :: generator.choice([1, -1])] for image in images]
             return {
                 "inputs": np.stack(inputs),
                 "labels": np.array([training[i].case.malignant for i in images], np.float32),
@@ -86,8 +87,11 @@ class InceptionTrainer:
         def loss(batch: Tensors) -> torch.Tensor:
             return functional.binary_cross_entropy_with_logits(model.logits(batch["inputs"]), batch["labels"])
 
+        def measure() -> dict[str, float]:
+            return {"validation_auc": breast_auc(validation, [self.predict(model, one).score for one in validation])}
+
         steps = max(1, round(multiply_adds(settings) / INCEPTION_MULTIPLY_ADDS / batch_size))
-        best = BestWeights(model.network, validation, lambda some: [self.predict(model, s).score for s in some], loop)
+        best = BestWeights(model.network, measure, loop)
         optimisation = Optimisation(settings.optimiser, steps, LEARNING_RATE, settings.warm_up)
         best.train(Phase("whole_image", optimisation, draw, loss), CHECKS)
         best.restore()

@@ -18,9 +18,9 @@ from mammocad.imaging.geometry import resample
 from mammocad.models.curriculum.network import STRIDE, CurriculumNetwork
 from mammocad.models.curriculum.settings import SCALES, CurriculumSettings
 from mammocad.models.curriculum.tiling import Tiling, file_size_mm, pooled_area, resize_range, scale_input, tile
-from mammocad.training.devices import best_device
+from mammocad.training.hardware.devices import best_device
 from mammocad.training.patches.extraction import as_input, extract_patch
-from mammocad.training.regions import best_first, findings_from
+from mammocad.training.regions import best_first, findings_from, within_skin
 from mammocad.training.weights import CONFIG_FILE, WEIGHTS_FILE, for_scoring, placed, save_tensors
 
 TILES_AT_ONCE = 8
@@ -93,7 +93,7 @@ class CurriculumModel:
             for values, affine in zip(cells, each.tiling.affines, strict=False):
                 with_count = np.dstack([values, np.ones_like(values)])
                 total += cv2.warpAffine(with_count, cells_to_grid(affine, grid.pixel_mm), grid.pixels.shape[::-1])
-        return (total[..., 0] / np.maximum(total[..., 1], 1e-3) * grid.mask).clip(0, 1).astype(np.float32)
+        return (total[..., 0] / np.maximum(total[..., 1], 1e-3) * within_skin(grid)).clip(0, 1).astype(np.float32)
 
     def save(self, folder: Path) -> None:
         save_tensors(self.network.state_dict(), folder / WEIGHTS_FILE)

@@ -6,7 +6,7 @@ import torch
 from torch import nn
 
 from mammocad.models.curriculum.settings import SCALES, CurriculumSettings
-from mammocad.training.devices import mixed_precision
+from mammocad.training.hardware.devices import mixed_precision
 
 WIDTHS = (16, 32, 48, 64, 96)
 FEATURES = WIDTHS[-1]

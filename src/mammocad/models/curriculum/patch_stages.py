@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -18,9 +19,10 @@ from mammocad.models.curriculum.network import FEATURES, STRIDE
 from mammocad.models.curriculum.schedule import detection_phases, malignancy_patches
 from mammocad.models.curriculum.settings import CurriculumSettings
 from mammocad.models.curriculum.tiling import cell_count, file_size_mm, resize_range, scale_input
+from mammocad.training.input_cache import InputCache
 from mammocad.training.loop import Loop, Optimisation, Phase
 from mammocad.training.patches.clusters import add_spots, draw_clusters
-from mammocad.training.patches.extraction import IMAGES_HELD, Arrays, Extractor, InputImage, Tensors, patch_affines
+from mammocad.training.patches.extraction import Arrays, Extractor, Tensors, patch_affines
 from mammocad.training.patches.labels import is_target, may_hide_cancer
 from mammocad.training.patches.sampling import Positions, draw_positions, fill_outline, outline_mm
 
@@ -32,18 +34,13 @@ NORMAL, BENIGN, MALIGNANT, SYNTHETIC = range(4)
 class ScaleImages:
     """The training images as one scale sees them, under resolved settings."""
 
-    def __init__(self, samples: Sequence[Sample], settings: CurriculumSettings, kind: FindingKind) -> None:
+    def __init__(
+        self, samples: Sequence[Sample], settings: CurriculumSettings, kind: FindingKind, scratch: Path | None = None
+    ) -> None:
         self.samples, self.settings, self.kind = samples, settings, kind
         self.ranges = np.array([resize_range(settings, kind, file_size_mm(sample)) for sample in samples])
-        self._shrunk = lru_cache(IMAGES_HELD)(self._shrink)
-
-    def _shrink(self, image: int) -> InputImage | None:
-        shrunk = scale_input(self.samples[image].load(), self.settings, self.kind)
-        return None if isinstance(shrunk.pixels, np.memmap) else shrunk
-
-    def input_image(self, image: int) -> InputImage:
-        """Memory maps are opened anew, since each one that is held takes a file descriptor."""
-        return self._shrunk(image) or scale_input(self.samples[image].load(), self.settings, self.kind)
+        key = kind + settings.model_dump_json(include={kind, "sizing", "normalise", "inputs"})
+        self.input_image = InputCache(samples, lambda image: scale_input(image, settings, kind), key, scratch)
 
     def factors(self, images: Sequence[int], zoom: tuple[float, float], generator: np.random.Generator) -> Floats:
         """For each image a random resize factor, in network pixels per mm, times a random zoom in this range."""

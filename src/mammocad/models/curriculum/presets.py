@@ -4,6 +4,7 @@ from mammocad.core.settings.presets import Preset, merged
 
 _PAPER_DETECTION = {"detection_patches": 500_000, "detection_lesions": 0.5, "second_detection_patches": 1_875_000}
 PAPER: Preset = {
+    "schedule_images": 0,
     "optimiser": "rmsprop",
     "sizing": "file",
     "normalise": False,
@@ -49,6 +50,7 @@ PAPER: Preset = {
 TWO_CORE = merged(
     PAPER,
     {
+        "schedule_images": 650,
         "optimiser": "adamw",
         "sizing": "millimetres",
         "normalise": True,

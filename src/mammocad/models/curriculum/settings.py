@@ -128,6 +128,8 @@ class CurriculumSettings(PresetSettings):
     """Multiplies the steps of every phase."""
     learning_rate_factor: float = Field(1.0, gt=0)
     """Multiplies every learning rate."""
+    schedule_images: int = from_preset(ge=0)
+    """A fit on more images than this gets more steps in proportion, so that its epochs stay. 0 never adds any."""
     size_augmentation: bool = advanced(True)
     """Whether images are resized at random in training, and to several sizes at test."""
     lesion_pretraining: bool = advanced(True)

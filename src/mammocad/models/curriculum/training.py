@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from mammocad.core.mammogram import Sample
 from mammocad.core.model import Fitted
@@ -12,6 +11,7 @@ from mammocad.models.curriculum.image_stage import ImageStage
 from mammocad.models.curriculum.model import CurriculumModel
 from mammocad.models.curriculum.network import CurriculumNetwork
 from mammocad.models.curriculum.patch_stages import PatchStages, ScaleImages
+from mammocad.models.curriculum.schedule import phase_costs, scaled_to
 from mammocad.models.curriculum.settings import SCALES, CurriculumSettings
 from mammocad.models.curriculum.tiling import pixel_count
 from mammocad.models.family import Workspace
@@ -25,22 +25,23 @@ from mammocad.training.weights import placed
 
 @dataclass(frozen=True)
 class CurriculumTrainer:
-    """Runs each scale's patch stages on the table in the folder `patch_table`, then the whole-image stage."""
+    """Runs each scale's patch stages on the patch table, then the whole-image stage."""
 
     settings: CurriculumSettings
-    patch_table: Path
-    checkpoints: Path | None = None
+    workspace: Workspace
 
     def fit(self, samples: Sequence[Sample], seed: int, progress: Progress = silent) -> Fitted[CurriculumModel]:
-        settings = self.settings.resolved(samples)
+        settings = scaled_to(self.settings.resolved(samples), len(samples))
         training, validation = hold_out(samples, settings.image_stage.validation_share, seed)
-        table = read_patch_table(self.patch_table, training)
-        loop = Loop.begin(seed, self.checkpoints, progress)
+        table = read_patch_table(self.workspace.cache, training)
+        loop = Loop.begin(seed, self.workspace, progress)
+        loop.expect(phase_costs(settings))
         network = placed(CurriculumNetwork(settings), loop.device)
         notes = [f"Trained with the {settings.preset} preset."]
         scales, tile_extractors, without_cell_loss = [], [], []
         for index, kind in enumerate(SCALES):
-            images = ScaleImages(training, settings, kind)
+            images = ScaleImages(training, settings, kind, self.workspace.scratch)
+            images.input_image.fill(loop.threads, loop.progress)
             host = HostExtractor(images.input_image, settings.patch_stages.patch, kind)
             extractor = make_extractor(host, len(training), loop.device)
             stages = PatchStages(images, table, extractor, network.scales[index], network.lesion_heads[index])
@@ -62,7 +63,3 @@ class CurriculumTrainer:
 
     def predict(self, model: CurriculumModel, sample: Sample) -> Prediction:
         return model.predict(sample.load())
-
-
-def trainer(settings: CurriculumSettings, workspace: Workspace) -> CurriculumTrainer:
-    return CurriculumTrainer(settings, workspace.cache, workspace.checkpoints)

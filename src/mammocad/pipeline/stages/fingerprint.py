@@ -15,13 +15,14 @@ from mammocad.core.storage import atomic, digest, file_digest
 from mammocad.experiments.params import Params
 from mammocad.experiments.spec import ModelSpec
 from mammocad.pipeline.declarations import check_declarations
-from mammocad.pipeline.dvc_file import Stage, study_stages
+from mammocad.pipeline.execution.dvc_file import Stage, study_stages
+from mammocad.pipeline.execution.user_files import protect_user_files
+from mammocad.pipeline.parents import named_parent
 from mammocad.pipeline.stages.cache import cache_module
 from mammocad.pipeline.study import Study
-from mammocad.pipeline.user_files import protect_user_files
 
 Fingerprint = dict[str, str]
-"""A hash for each of "code", "settings", "data" and "weights" that the stage has."""
+"""A hash for each of "code", "settings", "data", "weights" and "parent" that the stage has."""
 
 
 def fingerprinted_stages(params: Params) -> list[str]:
@@ -61,6 +62,8 @@ def fingerprint(study: Study, stage: Stage) -> Fingerprint:
         parts["data"] = digest(*(path.parent.name + file_digest(path) for path in headers))
     if model := stage.name.partition("@")[2]:
         parts["weights"] = ModelSpec(model, study.params, study.work).weights_digest()
+        if parent := named_parent(study, model):
+            parts["parent"] = parent.manifest.content_hash
     return parts
 
 

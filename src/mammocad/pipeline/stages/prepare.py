@@ -3,8 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
+from mammocad.core.compute.parallel import parallel_map
 from mammocad.core.mammogram import Sample
-from mammocad.core.parallel import parallel_map
 from mammocad.core.progress import Progress
 from mammocad.core.tables import write_records
 from mammocad.datasets.patients.identity import study_cases

@@ -11,10 +11,10 @@ from mammocad.core.progress import Progress
 from mammocad.core.records import Case, Outcome
 from mammocad.core.storage import file_digest, read_json, write_json
 from mammocad.core.tables import write_records
-from mammocad.experiments.card import CARD, OUTCOMES, TRAINING_CASES, WEIGHTS, ModelCard
+from mammocad.experiments.card import CARD, OUTCOMES, PARENT_PATIENTS, TRAINING_CASES, WEIGHTS, ModelCard
 from mammocad.experiments.cross_validation import cross_validate, fit_share
-from mammocad.experiments.ranks import is_under_torchrun, share_out
-from mammocad.experiments.tuned import TuningResult
+from mammocad.experiments.ranks import Rank, is_under_torchrun, share_out
+from mammocad.experiments.tuning.result import TuningResult
 from mammocad.pipeline.inputs import Inputs, load_inputs
 from mammocad.pipeline.study import LEFT_OUT, Study
 
@@ -46,10 +46,10 @@ def run(study: Study, model: str, progress: Progress, confirm: Callable[[], None
     return notes
 
 
-def _fit_share(study: Study, inputs: Inputs, scratch: Path, progress: Progress, share: slice) -> None:
+def _fit_share(study: Study, inputs: Inputs, scratch: Path, progress: Progress, rank: Rank) -> None:
     if not inputs.why_untrainable:
         tuned = _tuned(study, inputs.spec.name)
-        fit_share(inputs.spec, inputs.samples, inputs.parts, tuned.best, scratch, progress, share)
+        fit_share(inputs.spec, inputs.samples, inputs.parts, tuned.best, scratch, progress, rank)
 
 
 def _train(study: Study, inputs: Inputs, scratch: Path, folder: Path, progress: Progress) -> list[str]:
@@ -66,13 +66,15 @@ def _train(study: Study, inputs: Inputs, scratch: Path, folder: Path, progress: 
         curves=result.curves,
         trials=tuned.trials,
         family=study.params.family_name(spec.name),
-        notes=(*result.notes, *tuned.notes),
+        notes=(*result.notes, *inputs.lineage.notes, *tuned.notes),
     )
     shutil.copytree(result.weights, folder / WEIGHTS)
     write_records(folder / OUTCOMES, result.outcomes, Outcome)
     write_records(folder / TRAINING_CASES, result.training_cases, Case)
     write_json(folder / CARD, card, ModelCard)
-    return list(result.notes)
+    if inputs.lineage.patients:
+        shutil.copyfile(inputs.lineage.patients, folder / PARENT_PATIENTS)
+    return [*result.notes, *inputs.lineage.notes]
 
 
 def _tuned(study: Study, model: str) -> TuningResult:

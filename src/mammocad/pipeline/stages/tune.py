@@ -8,7 +8,7 @@ from mammocad.core.errors import UserError
 from mammocad.core.progress import Progress
 from mammocad.core.storage import file_digest, write_json
 from mammocad.experiments.card import Trial
-from mammocad.experiments.tuned import TuningResult
+from mammocad.experiments.tuning.result import TuningResult
 from mammocad.pipeline.study import Study
 
 STORAGE_VARIABLE = "MAMMOCAD_OPTUNA_STORAGE"
@@ -32,7 +32,7 @@ def _search(study: Study, model: str, progress: Progress) -> TuningResult:
     from sqlalchemy import URL
     from sqlalchemy.exc import SQLAlchemyError
 
-    from mammocad.experiments.tuning import tune
+    from mammocad.experiments.tuning.nested import tune
     from mammocad.pipeline.inputs import load_inputs
     from mammocad.registry.tracking import trial_logger
 

@@ -8,9 +8,9 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from mammocad.core.records import Case, Outcome
-from mammocad.core.storage import digest, file_digest, write_json
+from mammocad.core.storage import digest, file_digest, read_json, write_json
 from mammocad.core.tables import read_records, write_records
-from mammocad.experiments.card import OUTCOMES, TRAINING_CASES, WEIGHTS, ModelCard
+from mammocad.experiments.card import OUTCOMES, PARENT_PATIENTS, TRAINING_CASES, WEIGHTS, ModelCard
 from mammocad.metrics.calibration import Calibration
 from mammocad.models.table import load_family
 from mammocad.registry.packaging.code import ScoringCode
@@ -52,6 +52,8 @@ def save_pyfunc(model_folder: Path, manifest: Manifest, calibration: Calibration
     bundle = scratch / BUNDLE
     shutil.copytree(model_folder / WEIGHTS, bundle / WEIGHTS, copy_function=shutil.copyfile)
     trained_on = TrainingPatients.of(read_records(model_folder / TRAINING_CASES, Case))
+    if (model_folder / PARENT_PATIENTS).exists():
+        trained_on = trained_on.inheriting(read_json(model_folder / PARENT_PATIENTS, TrainingPatients))
     outcomes = read_records(model_folder / OUTCOMES, Outcome)
     write_records(
         bundle / OUTCOMES, (replace(row, case=trained_on.pseudonymised(row.case)) for row in outcomes), Outcome

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from mammocad.core.compute.parallel import parallel_map
 from mammocad.core.errors import UserError
 from mammocad.core.grouping import grouped
-from mammocad.core.parallel import parallel_map
 from mammocad.core.progress import Progress, silent
 from mammocad.core.records import Outcome
 from mammocad.core.settings.evaluate import EvaluateSettings

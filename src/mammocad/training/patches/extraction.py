@@ -18,8 +18,6 @@ from mammocad.core.arrays import Floats
 Arrays = dict[str, NDArray[Any]]
 Tensors = Mapping[str, torch.Tensor]
 FULL_SCALE = 65535
-IMAGES_HELD = 700
-"""Resampled images that a fit keeps in memory, however many images it has."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -12,9 +12,9 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from mammocad.core.code.fingerprint import code_fingerprint
+from mammocad.core.compute.parallel import parallel_map
 from mammocad.core.errors import UserError
 from mammocad.core.mammogram import Mammogram, Sample
-from mammocad.core.parallel import parallel_map
 from mammocad.core.progress import Progress, silent
 from mammocad.core.records import FINDING_KINDS
 from mammocad.core.storage import atomic, digest, file_digest

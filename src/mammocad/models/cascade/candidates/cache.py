@@ -8,9 +8,9 @@ import numpy as np
 
 from mammocad.core.arrays import Floats
 from mammocad.core.code.fingerprint import code_fingerprint
+from mammocad.core.compute.parallel import parallel_map
 from mammocad.core.errors import UserError
 from mammocad.core.mammogram import Sample
-from mammocad.core.parallel import parallel_map
 from mammocad.core.progress import Progress, silent
 from mammocad.core.storage import atomic, digest
 from mammocad.models.cascade.candidates.enhancement import working_breast

@@ -3,8 +3,8 @@
 import torch
 from torch.nn import functional
 
-from mammocad.models.dense.settings import LossSettings
-from mammocad.models.dense.targets import NO, UNKNOWN, YES
+from mammocad.models.dense.fitting.targets import NO, UNKNOWN, YES
+from mammocad.models.dense.settings import LossSettings, TeacherSettings
 
 OUT_OF_REACH = 99.0
 """Taken from logits that a maximum must pass over."""
@@ -37,6 +37,21 @@ def dense_loss(
     )
     false = functional.softplus((coarse - OUT_OF_REACH * near).amax((2, 3)))
 
+    lesion = wanted[:, 0] * known[:, 1]
+    area = lesion.sum((1, 2))
+    suspicion, label = ((each[:, 1] * lesion).sum((1, 2)) / area.clamp(min=1) for each in (logits, wanted))
+    malignancy = functional.binary_cross_entropy_with_logits(suspicion, label, (area > 0).float())
+
     instances = functional.softplus(-coarse[:, 1].amax((1, 2))) * is_top_instance
     on_pixels = weights.cross_entropy * entropy + weights.dice * dice.mean()
-    return on_pixels + weights.peaks * (missed + false).mean() + weights.top_instances * instances.mean()
+    on_lesions = weights.peaks * (missed + false).mean() + weights.malignancy * malignancy
+    return on_pixels + on_lesions + weights.top_instances * instances.mean()
+
+
+def distillation_loss(logits: torch.Tensor, taught: torch.Tensor, teacher: TeacherSettings) -> torch.Tensor:
+    """The mean Kullback-Leibler divergence of each cell from the teacher's, both softened, and weighted."""
+    wanted = (taught / teacher.temperature).sigmoid()
+    own, least = (
+        functional.binary_cross_entropy_with_logits(each / teacher.temperature, wanted) for each in (logits, taught)
+    )
+    return teacher.weight * (own - least)

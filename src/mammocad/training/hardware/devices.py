@@ -6,12 +6,13 @@ from functools import cache
 
 import torch
 
-from mammocad.core.parallel import worker_count
+from mammocad.core.compute.parallel import worker_count
 
 
 @cache
 def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    """An NVIDIA GPU, else Apple's, else the processor."""
+    return torch.device("cuda" if torch.cuda.is_available() else "mps" if torch.mps.is_available() else "cpu")
 
 
 @cache
@@ -19,7 +20,7 @@ def has_bfloat16(device: torch.device) -> bool:
     """Whether the hardware has it; emulated, it is slower than float32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.cpu._is_avx512_bf16_supported()
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:
@@ -42,4 +43,4 @@ def keep_freed_memory() -> None:
 
 def fits_at_once() -> int:
     """A core for each fit is faster than all cores on one, but a GPU is not shared."""
-    return 1 if best_device().type == "cuda" else worker_count()
+    return worker_count() if best_device().type == "cpu" else 1

@@ -19,9 +19,10 @@ def draw_jitter(count: int, settings: AugmentationSettings, generator: np.random
 def apply_jitter(patches: torch.Tensor, jitter: torch.Tensor, kind: FindingKind) -> torch.Tensor:
     """Change (N, 1, size, size) patches as `draw_jitter` says. The background stays black."""
     gamma, gain, offset, sharpening = jitter.T[..., None, None, None]
+    blurred = functional.interpolate(functional.avg_pool2d(patches, 2), patches.shape[2:], mode="bilinear")
+    sharpened = patches + sharpening * (patches - blurred)
     if kind == "mass":
-        changed = BRIGHT * (patches.clamp(min=1e-4) / BRIGHT) ** gamma.exp() * gain.exp() + offset
+        changed = BRIGHT * (sharpened.clamp(min=1e-4) / BRIGHT) ** gamma.exp() * gain.exp() + offset
     else:
-        blurred = functional.interpolate(functional.avg_pool2d(patches, 2), patches.shape[2:], mode="bilinear")
-        changed = DETAIL_ZERO + (patches + sharpening * (patches - blurred) - DETAIL_ZERO) * gain.exp()
+        changed = DETAIL_ZERO + (sharpened - DETAIL_ZERO) * gain.exp()
     return changed.clamp(0, 1) * (patches > 0)

@@ -58,6 +58,7 @@ def targets_for(sample: Sample, kind: FindingKind, settings: TargetSettings) -> 
                 continue
             if lesion.shape != "outline":
                 rims.append((outline, (UNKNOWN, UNKNOWN)))
+                outline = _ellipse_in(outline) if lesion.shape == "box" else outline
                 outline = outline.mean(0) + settings.loose_core * (outline - outline.mean(0))
             cores.append((outline, labels))
     may_hide = may_hide_cancer(case, kind)
@@ -66,3 +67,9 @@ def targets_for(sample: Sample, kind: FindingKind, settings: TargetSettings) -> 
     doubtful = may_hide or (unexplained and not all(map(case.is_marked, SEEN_BY[kind])))
     background = (NO if case.is_marked(kind) else UNKNOWN, UNKNOWN if doubtful else NO)
     return Targets(background, (*rims, *cores), may_hide and unexplained)
+
+
+def _ellipse_in(box: Floats) -> Floats:
+    """A box's corners are seldom lesion."""
+    angles = np.linspace(0, 2 * np.pi, 24, endpoint=False)
+    return (box.min(0) + box.max(0) + np.ptp(box, 0) * np.stack([np.cos(angles), np.sin(angles)], 1)) / 2

@@ -11,7 +11,7 @@ from mammocad.core.settings.editing import read_yaml
 from mammocad.experiments.params import Params
 from mammocad.pipeline.study import Study
 
-TEMPLATE = Path(__file__).with_name("template")
+TEMPLATE = Path(__file__).parents[1] / "template"
 """Its files have other endings, or DVC would take them for a second pipeline of this repository."""
 
 

@@ -9,7 +9,8 @@ from mammocad.core.code.fingerprint import code_fingerprint
 from mammocad.core.errors import UserError
 from mammocad.core.storage import DIGEST_PATTERN
 from mammocad.experiments.ranks import is_under_torchrun
-from mammocad.pipeline.dvc_file import Stage, study_stages
+from mammocad.pipeline.execution.dvc_file import Stage, study_stages
+from mammocad.pipeline.execution.user_files import Listing, listing, noting_outputs, protect_user_files
 from mammocad.pipeline.stages.fingerprint import (
     fingerprint,
     read_fingerprint,
@@ -18,7 +19,6 @@ from mammocad.pipeline.stages.fingerprint import (
     write_fingerprint,
 )
 from mammocad.pipeline.study import Study
-from mammocad.pipeline.user_files import Listing, listing, noting_outputs, protect_user_files
 
 
 class _InputsAtStart:
@@ -41,7 +41,12 @@ class _InputsAtStart:
             changed = ["its code"]
         else:
             now, files = fingerprint(Study(self.study.root), self.stage), self._files()
-            names = {"settings": "its settings in params.yaml", "data": "the data", "weights": "its pretrained weights"}
+            names = {
+                "settings": "its settings in params.yaml",
+                "data": "the data",
+                "weights": "its pretrained weights",
+                "parent": "the model that it starts from",
+            }
             changed = [name for part, name in names.items() if now.get(part) != self.fingerprint.get(part)]
             changed += sorted(path for path, _ in files.items() ^ self.files.items())
         if changed:

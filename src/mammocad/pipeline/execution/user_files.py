@@ -17,7 +17,7 @@ from ruamel.yaml import YAML
 from mammocad.core.errors import UserError
 from mammocad.core.settings.editing import read_yaml
 from mammocad.core.storage import read_json, write_json
-from mammocad.pipeline.dvc_file import Stage
+from mammocad.pipeline.execution.dvc_file import Stage
 from mammocad.pipeline.study import Study
 
 Listing = dict[str, tuple[int, int]]

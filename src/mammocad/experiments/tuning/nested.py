@@ -11,10 +11,10 @@ from mammocad.core.progress import Progress, silent
 from mammocad.core.storage import digest
 from mammocad.experiments.card import Trial
 from mammocad.experiments.cohort import Partition, samples_hash
-from mammocad.experiments.objective import InnerFold, Objective, inner_folds, needs_refit
-from mammocad.experiments.search import SearchPlan, best_settings, open_storage, run_search
 from mammocad.experiments.spec import ModelSpec
-from mammocad.experiments.tuned import TuningResult
+from mammocad.experiments.tuning.objective import InnerFold, Objective, inner_folds, needs_refit
+from mammocad.experiments.tuning.result import TuningResult
+from mammocad.experiments.tuning.search import SearchPlan, best_settings, open_storage, run_search
 from mammocad.experiments.workers import run_jobs
 
 

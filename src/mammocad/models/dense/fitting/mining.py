@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from mammocad.models.dense.model import OUTSIDE
-from mammocad.models.dense.targets import NO, Targets
+from mammocad.models.dense.fitting.targets import NO, Targets
+from mammocad.models.dense.maps import OUTSIDE
 
 AROUND = np.ones((5, 5), np.uint8)
 Peak = tuple[float, float, float]

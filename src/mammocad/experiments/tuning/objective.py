@@ -28,6 +28,12 @@ def inner_folds(spec: ModelSpec, samples: Sequence[Sample], part: Partition) -> 
     else:
         split = SplitSettings(method="kfold", folds=search.inner_folds, seed=spec.params.seed)
         folds = [(select(own, f.train), select(own, f.test)) for f in make_folds([s.case for s in own], split)]
+    if spec.parent:
+        folds = [
+            (fit, [one for one in judged if one.case.patient_key not in spec.parent.seen]) for fit, judged in folds
+        ]
+        if not all(judged for _, judged in folds):
+            raise UserError(f"{spec.parent.name} has trained on all the patients who would judge a trial")
     if reason := spec.family.why_untrainable([[sample.case for sample in fit] for fit, _ in folds]):
         raise UserError(reason)
     return folds

@@ -14,7 +14,7 @@ R = TypeVar("R")
 
 
 def worker_count() -> int:
-    """MAMMOCAD_JOBS, else every core. It changes no result, so it is no part of params.yaml."""
+    """MAMMOCAD_JOBS, else every core. It changes at most how sums round, so it is no part of params.yaml."""
     jobs = os.environ.get("MAMMOCAD_JOBS") or str(joblib.cpu_count())
     if not jobs.isdecimal() or int(jobs) < 1:
         raise UserError(f"MAMMOCAD_JOBS: {jobs!r} is not a number of workers; give 1 or more")
@@ -42,7 +42,7 @@ def parallel_map(
         The most jobs to run at once on this machine. By default, `worker_count()`.
     """
     # Imported here, so that a registered model that only counts workers carries no cluster code.
-    from mammocad.core.cluster import map_on_cluster, scheduler_address
+    from mammocad.core.compute.cluster import map_on_cluster, scheduler_address
 
     if prefer == "processes" and items and scheduler_address():
         return tracked(map_on_cluster(job, items), task, len(items), progress)

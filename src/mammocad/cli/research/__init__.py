@@ -1,0 +1,1 @@
+"""The commands that reproduce the project's own figures and model."""

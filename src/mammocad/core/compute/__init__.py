@@ -1,0 +1,1 @@
+"""Where jobs run: on this machine's cores, or on a cluster."""

@@ -1,0 +1,1 @@
+"""How the dense model learns. Scoring imports nothing from here."""

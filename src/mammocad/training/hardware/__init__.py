@@ -1,0 +1,1 @@
+"""Where networks run: the device, its precision, and several devices on one fit."""
