@@ -114,7 +114,7 @@ def patients(folder, count, every=2):
     return [with_truth(base, patient=f"p{n}", image=f"i{n}", malignant=n % every == 0) for n in range(count)]
 
 
-@pytest.mark.parametrize(("validating", "checks", "kept"), [(400, 4, 1), (8, 5, 4)])
+@pytest.mark.parametrize(("validating", "checks", "kept"), [(400, 4, 1), (20, 5, 4)])
 def test_training_stops_early_only_for_a_drop_that_chance_does_not_explain(tmp_path, validating, checks, kept):
     loop, (network, phase) = Loop(0, best_device()), line_fit("adamw", 0.05)
     measure, seen = scripted(network, [0.7, 0.8, 0.72, 0.71, 0.7])
@@ -122,6 +122,13 @@ def test_training_stops_early_only_for_a_drop_that_chance_does_not_explain(tmp_p
     assert len(seen) == checks and torch.equal(network.weight, seen[kept])
     assert [point.step for point in loop.curves if point.name == "line_validation_auc"] == [6, 12, 18, 24, 30][:checks]
     assert ["step 12 of 30" in note for note in notes] == [True] * (kept == 1)
+
+
+def test_a_handful_of_validation_patients_never_chooses_earlier_weights(tmp_path):
+    loop, (network, phase) = Loop(0, best_device()), line_fit("adamw", 0.05)
+    measure, seen = scripted(network, [1, 0])
+    assert Validated(loop, patients(tmp_path, 18), ValidationSettings(checks=2)).train(network, phase, measure) == []
+    assert torch.equal(network.weight, seen[1])
 
 
 def test_the_kept_weights_are_the_moving_average_of_the_steps():

@@ -20,7 +20,9 @@ def best_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
 
 def within_skin(grid: Mammogram) -> Mask:
     """The cells of a coarse image that lie wholly in the breast. Its own mask has those that the skin line crosses."""
-    return cv2.erode(grid.mask.view(np.uint8), np.ones((3, 3), np.uint8)).view(np.bool_)
+    inside = cv2.erode(grid.mask.view(np.uint8), np.ones((3, 3), np.uint8)).view(np.bool_)
+    inside[[0, -1]] = inside[:, -1] = False  # The skin touches the crop on every side but the chest wall.
+    return inside
 
 
 def findings_from(

@@ -20,6 +20,9 @@ from mammocad.metrics.bootstrap import observed
 from mammocad.metrics.cohort import Cohort
 from mammocad.training.loop import Loop, Phase
 
+FEWEST_TO_JUDGE = 10
+"""Validation breasts of each label. With one or two, an untrained network often has the best AUC."""
+
 
 def hold_out(
     samples: Sequence[Sample], share: float, seed: int, most: int | None = None, seen: Collection[PatientKey] = ()
@@ -51,10 +54,11 @@ def breast_auc(samples: Sequence[Sample], scores: Sequence[float]) -> float:
 
 
 def chance_margin(samples: Sequence[Sample]) -> float:
-    """About one standard error of an AUC or a share found, on these samples."""
+    """About one standard error of an AUC or a share found, on these samples. Too few can show no drop at all."""
     breasts = {sample.case.breast_key: sample.case.malignant for sample in samples}
     positives = sum(breasts.values())
-    return 0.35 / max(min(positives, len(breasts) - positives), 0.1) ** 0.5
+    rarer = min(positives, len(breasts) - positives)
+    return 0.35 / rarer**0.5 if rarer >= FEWEST_TO_JUDGE else np.inf
 
 
 def evenly_spaced(steps: int, checks: int) -> list[int]:
