@@ -14,11 +14,11 @@ from support.registry import mlflow_on_loopback
 from support.studies import REPOSITORY, StudyFolder, command
 
 PAGE = REPOSITORY / "docs/serving.md"
-FUSED = ("breast_score", "exam_score")
 
 
 def test_the_example_and_a_thousand_mixed_requests_get_right_answers_in_flat_memory(phantom_study, tmp_path):
-    images = sorted((phantom_study.root / "data/phantom/images").iterdir())[:6]
+    # One view of each woman, since a request holds one image and the model compares the views of an exam.
+    images = sorted((phantom_study.root / "data/phantom/images").iterdir())[::4][:6]
     printed = command(
         phantom_study.root, "mammocad", "score", "--model", "dense", *images, "--json"
     ).stdout.splitlines()
@@ -41,7 +41,7 @@ def test_the_example_and_a_thousand_mixed_requests_get_right_answers_in_flat_mem
                 assert answer["error_kind"] in ("refused", "not_an_image") and answer["score"] is None
             else:
                 alone = {"file": None, "breast": 1, "exam": 1, "exam_images": 1}
-                assert answer == scored[index] | alone | dict.fromkeys(FUSED, scored[index]["score"])
+                assert answer == scored[index] | alone
 
         servers = [each for each in psutil.Process().children(recursive=True) if "uvicorn" in " ".join(each.cmdline())]
         chance, memory, weights = random.Random(0), [], [1] * len(scored) + [6] * (len(files) - len(scored))
